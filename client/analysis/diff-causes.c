@@ -40,7 +40,7 @@ static void add_members(GArray *members, const struct diff *diff, enum side side
     const struct dictionary *dictionary = diff->views[side]->profile->dictionary;
     for (guint i = 0; i < totals->len; i++) {
         const struct label_total *total = &g_array_index(totals, struct label_total, i);
-        int64_t time_ns = total->cpu_ns + (diff->has_waits ? total->off_cpu_ns : 0);
+        int64_t time_ns = total->cpu_ns + (diff_causes_include_waits(diff) ? total->off_cpu_ns : 0);
         struct member member = {
             .root = root_of(diff, diff_stack_node(diff, side, total->stack)),
             .label = dictionary_string(dictionary, total->label),
@@ -198,13 +198,12 @@ static void add_selves(GHashTable *selves, const struct diff *diff, const struct
     g_autoptr(GArray) parts = view_labels_stacks(labels, diff->views[side], member->total);
     for (guint i = 0; i < parts->len; i++) {
         const struct label_stack *part = &g_array_index(parts, struct label_stack, i);
-        bool waits = view_stack(diff->views[side], part->stack)->flags & SAMPLE_OFF_CPU;
         void *node = GUINT_TO_POINTER(diff_stack_node(diff, side, part->stack));
         if (!g_hash_table_contains(selves, node))
             g_hash_table_insert(selves, node, g_new0(struct change, 1));
         struct change *self = g_hash_table_lookup(selves, node);
-        estimate_add(&self->sides[side],
-                     diff_scale(diff, side, part->weight_ns, waits ? 0 : part->squared_weights));
+        estimate_add(&self->sides[side], diff_estimate(diff, side, part->stack, part->weight_ns,
+                                                       part->squared_weights));
     }
 }
 
@@ -300,6 +299,11 @@ static GArray *list_causes(const struct diff *diff, struct view_labels *const la
     return causes;
 }
 
+static const struct change *whole_of(const struct diff *diff)
+{
+    return diff->sets_waits_apart ? &diff->sampling.cpu : &diff->whole;
+}
+
 static enum diff_verdict judge(const struct diff *diff, const struct diff_causes *found)
 {
     int64_t grew_ns = 0;
@@ -308,9 +312,9 @@ static enum diff_verdict judge(const struct diff *diff, const struct diff_causes
         grew_ns += moved_ns(&found->causes[i], 1);
         shrank_ns += moved_ns(&found->causes[i], -1);
     }
-    int64_t whole_ns = change_ns(&diff->whole);
+    int64_t whole_ns = change_ns(whole_of(diff));
     int64_t larger_ns = MAX(grew_ns, shrank_ns);
-    bool is_notable = diff_is_notable(diff, &diff->whole);
+    bool is_notable = diff_is_notable(diff, whole_of(diff));
     if (MIN(grew_ns, shrank_ns) > larger_ns / 2 && (!is_notable || ABS(whole_ns) < larger_ns / 4))
         return DIFF_CANCELLED;
     if (is_notable && (whole_ns > 0 ? grew_ns : shrank_ns) < ABS(whole_ns) / 2)
@@ -324,7 +328,7 @@ static bool lacks_samples(const struct diff *diff, const struct diff_causes *fou
     const struct summary *summary = &diff->views[side]->summary;
     double missing_ns = (double)summary->lost * significance_weight_ns(&diff->sampling, side) +
                         (double)summary->suspended_ns * diff->normalization.scales[side];
-    int64_t growth_ns = change_ns(found->count ? &found->causes->change : &diff->whole);
+    int64_t growth_ns = change_ns(found->count ? &found->causes->change : whole_of(diff));
     int64_t shortfall_ns = side == SIDE_OLD ? growth_ns : -growth_ns;
     bool is_claimed = found->count ? found->causes->kind != CAUSE_MOVED
                                    : !significance_total_is_noise(&diff->sampling);

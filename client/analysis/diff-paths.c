@@ -11,9 +11,18 @@ struct search {
     int64_t *growth_ns; /* for each node under the root, the change of its total time */
 };
 
+static enum function_kind kind_at(const struct search *search, uint32_t node)
+{
+    const struct diff *diff = search->diff;
+    return node ? diff_function(diff, diff_node(diff, node)->function)->function.kind
+                : FUNCTION_PROCESS;
+}
+
 static const struct change *self_of(const struct search *search, uint32_t node)
 {
     static const struct change none;
+    if (search->diff->sets_waits_apart && kind_at(search, node) == FUNCTION_OFF_CPU)
+        return &none;
     if (!search->selves)
         return diff_node_self(search->diff, node);
     return g_hash_table_lookup(search->selves, GUINT_TO_POINTER(node)) ?: &none;
@@ -64,13 +73,6 @@ static uint32_t largest_child(const struct search *search, uint32_t node, int si
         if (id != except && sign * search->growth_ns[id] > sign * search->growth_ns[largest])
             largest = id;
     return largest;
-}
-
-static enum function_kind kind_at(const struct search *search, uint32_t node)
-{
-    const struct diff *diff = search->diff;
-    return node ? diff_function(diff, diff_node(diff, node)->function)->function.kind
-                : FUNCTION_PROCESS;
 }
 
 /* A path ends where the program enters the kernel. The kernel's many frames would otherwise push

@@ -2,12 +2,13 @@
 
 #include <math.h>
 
+#include "client/analysis/diff-waits.h"
 #include "common/clock.h"
 
 #define BRANCH_KEY_BYTES offsetof(struct branch, node)
 #define PREFETCH_DISTANCE 8
-/* Waits are timed exactly and have no sampling noise, yet no two runs wait equally long. */
-#define WAITS_JITTER_PERCENT 2
+/* The standard deviation of the length of a wait that history has timed. */
+#define SWEPT_WAIT_ERROR_NS (25.0 * NS_PER_MS)
 
 /* An entry in the hash table of children. Most nodes have one child, which `first_child` finds, so
  * only the later children are in the table. */
@@ -65,16 +66,37 @@ struct estimate diff_scale(const struct diff *diff, enum side side, int64_t weig
                              squared_weights * scale * scale};
 }
 
+struct estimate diff_estimate(const struct diff *diff, enum side side, uint32_t stack,
+                              int64_t weight_ns, double squared_weights)
+{
+    const struct view *view = diff->views[side];
+    const struct view_stack *whole = view_stack(view, stack);
+    if ((whole->flags & (SAMPLE_OFF_CPU | SAMPLE_SUMMED)) != SAMPLE_OFF_CPU)
+        return diff_scale(diff, side, weight_ns, squared_weights);
+    double error_ns = view->profile->stalls ? SWEPT_WAIT_ERROR_NS : 0;
+    return diff_scale(diff, side, weight_ns,
+                      MIN((double)whole->samples * error_ns * error_ns, squared_weights));
+}
+
 bool diff_is_notable(const struct diff *diff, const struct change *change)
 {
-    int64_t jitter_ns = diff->has_waits ? change_longer_ns(change) / 100 * WAITS_JITTER_PERCENT : 0;
+    int64_t jitter_ns = change_longer_ns(change) / 100 * DIFF_WAITS_JITTER_PERCENT;
     return !significance_row_is_noise(&diff->sampling, change) &&
-           ABS(change_ns(change)) > MAX(jitter_ns, diff->has_waits ? NS_PER_MS : 0);
+           ABS(change_ns(change)) >
+               (diff_causes_include_waits(diff) ? MAX(jitter_ns, NS_PER_MS) : 0);
 }
 
 static int compare_identities(const void *left, const void *right)
 {
     return function_compare(left, right);
+}
+
+uint32_t diff_function_id(const struct diff *diff, enum side side, uint32_t function)
+{
+    bool pooled;
+    struct function common = module_matching_translate(
+        diff->matching, side, view_function(diff->views[side], function), &pooled);
+    return GPOINTER_TO_UINT(g_tree_lookup(diff->function_ids, &common));
 }
 
 static uint32_t add_function(struct diff *diff, enum side side, const struct function *own)
@@ -130,16 +152,37 @@ static uint32_t extend_path(struct diff *diff, uint32_t parent, uint32_t functio
     return branch.node;
 }
 
-/* Returns the diff node of each of the view's paths. If the diff ignores waits, a path that only
- * waits gets node 0. */
-static uint32_t *merge_paths(struct diff *diff, enum side side)
+/* `is_compared` is from diff_waits_choose(), or NULL if the diff has no waits. */
+static bool is_in_tree(const struct diff *diff, const struct view *view, const bool *is_compared,
+                       uint32_t stack)
+{
+    return !(view_stack(view, stack)->flags & SAMPLE_OFF_CPU) ||
+           (is_compared && (is_compared[stack] || !diff->sets_waits_apart));
+}
+
+/* Returns, for each of the view's paths, whether a stack of the diff's tree goes through it. */
+static bool *find_used_paths(const struct diff *diff, const struct view *view,
+                             const bool *is_compared)
+{
+    bool *is_used = g_new0(bool, (size_t)view_path_count(view) + 1);
+    for (uint32_t id = 1; id <= view_stack_count(view); id++)
+        is_used[view_stack(view, id)->path] |= is_in_tree(diff, view, is_compared, id);
+    for (uint32_t id = view_path_count(view); id > 0; id--)
+        is_used[view_path(view, id)->parent] |= is_used[id];
+    return is_used;
+}
+
+/* Returns the diff node of each of the view's paths, or 0 if it has only waits that are left out.
+ */
+static uint32_t *merge_paths(struct diff *diff, enum side side, const bool *is_compared)
 {
     const struct view *view = diff->views[side];
+    g_autofree bool *is_used = find_used_paths(diff, view, is_compared);
     g_autofree uint32_t *functions = g_new0(uint32_t, (size_t)view_function_count(view) + 1);
     uint32_t *nodes = g_new0(uint32_t, (size_t)view_path_count(view) + 1);
     for (uint32_t id = 1; id <= view_path_count(view); id++) {
         const struct path *path = view_path(view, id);
-        if (!diff->has_waits && path->off_cpu_ns && path->off_cpu_ns == path->total_ns)
+        if (!is_used[id])
             continue;
         if (!functions[path->function])
             functions[path->function] =
@@ -163,10 +206,10 @@ static void add_self(struct diff *diff, uint32_t id, enum side side, struct esti
     estimate_add(&diff->whole.sides[side], estimate);
 }
 
-static void add_side(struct diff *diff, enum side side)
+static void add_side(struct diff *diff, enum side side, const bool *is_compared)
 {
     const struct view *view = diff->views[side];
-    g_autofree uint32_t *nodes = merge_paths(diff, side);
+    g_autofree uint32_t *nodes = merge_paths(diff, side, is_compared);
     uint32_t frequency_hz = view->profile->frequency_hz;
     if (frequency_hz)
         diff->sampling.periods_ns[side] =
@@ -177,15 +220,16 @@ static void add_side(struct diff *diff, enum side side)
         uint32_t upcoming = view_stack(view, MIN(id + PREFETCH_DISTANCE, count))->path;
         __builtin_prefetch(node_at(diff, nodes[upcoming]));
         const struct view_stack *stack = view_stack(view, id);
-        bool waits = stack->flags & SAMPLE_OFF_CPU;
         struct estimate estimate =
-            diff_scale(diff, side, stack->weight_ns, waits ? 0 : stack->squared_weights);
-        if (!waits) {
+            diff_estimate(diff, side, id, stack->weight_ns, stack->squared_weights);
+        if (!(stack->flags & SAMPLE_OFF_CPU)) {
             estimate_add(&diff->sampling.cpu.sides[side], estimate);
             diff->sampling.samples[side] += stack->samples;
-        } else if (!diff->has_waits) {
-            continue;
+        } else if (is_compared) {
+            estimate_add(&(is_compared[id] ? &diff->waiting : &diff->idle)->sides[side], estimate);
         }
+        if (!is_in_tree(diff, view, is_compared, id))
+            continue;
         diff->stack_nodes[side][id] = nodes[stack->path];
         add_self(diff, nodes[stack->path], side, estimate);
     }
@@ -228,7 +272,8 @@ static bool records_waits(const struct view *view)
     return view->profile->wall || view->summary.off_cpu_ns;
 }
 
-struct diff *diff_new(const struct view *old, const struct view *new, enum per per)
+static struct diff *make(const struct view *old, const struct view *new, enum per per,
+                         bool with_idle)
 {
     struct diff *diff = g_new(struct diff, 1);
     *diff = (struct diff){
@@ -247,11 +292,29 @@ struct diff *diff_new(const struct view *old, const struct view *new, enum per p
     g_array_append_vals(diff->nodes, &(struct diff_node){0}, 1);
     g_ptr_array_add(diff->functions, NULL);
 
-    add_side(diff, SIDE_OLD);
-    add_side(diff, SIDE_NEW);
+    bool *is_compared[SIDE_COUNT] = {0};
+    if (diff->has_waits)
+        diff_waits_choose(diff, with_idle, is_compared);
+    diff->sets_waits_apart = diff->has_waits && (old->profile->stalls || new->profile->stalls);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        add_side(diff, side, is_compared[side]);
     intern_table_clear(&diff->branches);
     sum_functions(diff);
+    diff->waits = diff->has_waits ? diff_waits_rank(diff, is_compared)
+                                  : g_array_new(FALSE, FALSE, sizeof(struct diff_wait));
+    for (int side = 0; side < SIDE_COUNT; side++)
+        g_free(is_compared[side]);
     return diff;
+}
+
+struct diff *diff_new(const struct view *old, const struct view *new, enum per per)
+{
+    return make(old, new, per, false);
+}
+
+struct diff *diff_new_with_idle(const struct view *old, const struct view *new, enum per per)
+{
+    return make(old, new, per, true);
 }
 
 void diff_free(struct diff *diff)
@@ -262,6 +325,7 @@ void diff_free(struct diff *diff)
     g_ptr_array_unref(diff->functions);
     g_array_unref(diff->nodes);
     g_array_unref(diff->selves);
+    g_array_unref(diff->waits);
     for (int side = 0; side < SIDE_COUNT; side++)
         g_free(diff->stack_nodes[side]);
     module_matching_free(diff->matching);

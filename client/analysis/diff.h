@@ -5,6 +5,9 @@
 #include "client/analysis/normalization.h"
 #include "client/analysis/significance.h"
 
+/* No two runs wait equally long, however exactly their waits are timed. */
+#define DIFF_WAITS_JITTER_PERCENT 2
+
 /* A path that is in one view or in both. Node 0 is the parent of all processes. In `first_child`
  * and `next_sibling`, 0 means none. A parent has a lower id than its children. */
 struct diff_node {
@@ -31,6 +34,13 @@ struct diff {
     struct sampling sampling;
     struct change whole;
     bool has_waits; /* times include waiting; true only if both profiles record waits */
+    /* True if the waits are history's. Nearly all of a machine's waiting is idle, and the rest can
+     * still dwarf its CPU time. So the tree has only the waits of `waits`, and causes are of CPU
+     * time alone. */
+    bool sets_waits_apart;
+    GArray *waits;         /* struct diff_wait, from diff_waits_rank() */
+    struct change waiting; /* the sum of `waits` */
+    struct change idle;    /* the rest of the waiting */
     bool has_highlights;
 
     /* private */
@@ -44,6 +54,8 @@ struct diff {
 
 /* Borrows the views. */
 struct diff *diff_new(const struct view *old, const struct view *new, enum per per);
+/* Like diff_new(), but compares idle waits like any others. */
+struct diff *diff_new_with_idle(const struct view *old, const struct view *new, enum per per);
 void diff_free(struct diff *diff);
 DEFINE_SCOPED(diff, diff_free)
 
@@ -54,6 +66,9 @@ const struct change *diff_node_self(const struct diff *diff, uint32_t id);
 uint32_t diff_function_count(const struct diff *diff);
 const struct diff_function *diff_function(const struct diff *diff, uint32_t id);
 
+/* Returns the id that one of a view's functions has in the diff, or 0. */
+uint32_t diff_function_id(const struct diff *diff, enum side side, uint32_t function);
+
 /* Returns the node that has one of a view's stacks as self time, or 0 for a wait that is ignored.
  */
 uint32_t diff_stack_node(const struct diff *diff, enum side side, uint32_t stack);
@@ -61,6 +76,16 @@ uint32_t diff_stack_node(const struct diff *diff, enum side side, uint32_t stack
 /* Converts a sum of one side's samples to the diff's unit. */
 struct estimate diff_scale(const struct diff *diff, enum side side, int64_t weight_ns,
                            double squared_weights);
+
+/* Like diff_scale(), for some or all of the samples of one of a view's stacks, which may be a wait.
+ */
+struct estimate diff_estimate(const struct diff *diff, enum side side, uint32_t stack,
+                              int64_t weight_ns, double squared_weights);
+
+static inline bool diff_causes_include_waits(const struct diff *diff)
+{
+    return diff->has_waits && !diff->sets_waits_apart;
+}
 
 /* True if the change is worth naming as a cause: it is beyond noise, and not a trifle of waiting.
  */

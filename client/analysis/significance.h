@@ -2,7 +2,8 @@
  * Estimates sampling noise, to tell real changes from chance. Each sample is treated as an
  * independent draw, so the variance of a sum of weights is the sum of their squares. That holds for
  * any mix of rates, and overestimates the noise for code that runs longer than one sampling period.
- * Waits are timed exactly, and add no variance.
+ * A sum of short waits is such a draw too, because one stack stands for all of it. A wait that was
+ * timed by itself adds only the error of its timing.
  *
  * The estimate does not cover real variation between runs (clock speed, caches, other load, input),
  * lost samples, or work that runs in step with the sampling timer.

@@ -108,6 +108,7 @@ int command_diff(int argc, char **argv)
     g_autofree char *limit = NULL;
     g_autofree char *report = NULL;
     g_autofree char *per_text = NULL;
+    gboolean idle = FALSE;
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &report,
          "Write a page with a differential flame graph", "FILE.html"},
@@ -115,6 +116,8 @@ int command_diff(int argc, char **argv)
          "Exit 3 if CPU time grew by more; 1 on too few samples", "PERCENT"},
         {"per", 0, 0, G_OPTION_ARG_FILENAME, &per_text,
          "Compare totals (the default for record) or rates", "run|second"},
+        {"idle", 0, 0, G_OPTION_ARG_NONE, &idle, "Like --wall, but also compare waits for work",
+         NULL},
         G_OPTION_ENTRY_NULL,
     };
     const struct usage usage = {
@@ -140,6 +143,7 @@ int command_diff(int argc, char **argv)
         (per_text && !parse_per(per_text, &per, &error)) ||
         (report && !check_report_path(options, report, &error)))
         return command_fail(error);
+    options->filters->wall |= idle;
     scoped(diff_sides) sides = diff_sides_open(options, &error);
     if (!sides)
         return command_fail(error);
@@ -148,7 +152,7 @@ int command_diff(int argc, char **argv)
     const struct input *new = sides->inputs[SIDE_NEW];
     if (!show_naming_advice(options, new->view))
         show_naming_advice(options, old->view);
-    scoped(diff) diff = diff_new(old->view, new->view, per);
+    scoped(diff) diff = (idle ? diff_new_with_idle : diff_new)(old->view, new->view, per);
     const char *const origins[] = {old->origin, new->origin};
     if (!check_rates(diff, origins, &error))
         return command_fail(error);

@@ -75,7 +75,7 @@ static const struct hint flag_owners[] = {
     {"--asm", "source"},
     {"--source-path", "source, top"},
     {"--threads --totals", "timeline"},
-    {"--idle", "waits; other views show idle waits unless --no-idle is given"},
+    {"--idle", "waits, diff; other views show idle waits unless --no-idle is given"},
     {"--libraries", "processes"},
     {"--per --fail-above", "diff"},
     {"--api --interval --label --token-file --auth-user --tenant --ca-file --timeout --cursor "

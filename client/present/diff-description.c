@@ -1,5 +1,9 @@
 #include "client/present/diff-description.h"
 
+#include "client/analysis/diff-waits.h"
+
+#define NAMED_WAITS_MAX 3
+
 const char *diff_description_unit(const struct diff *diff)
 {
     return diff->normalization.per == PER_SECOND ? "ms/s" : "ms";
@@ -54,22 +58,26 @@ static void add_cause(GArray *lines, const struct diff *diff, const struct cause
         cause->container && diff->views[SIDE_NEW]->filters->by != GROUP_BY_CONTAINER;
     g_autofree char *place =
         adds_container ? g_strconcat(" in container ", cause->container, NULL) : g_strdup("");
-    g_autofree char *unit =
-        g_strconcat(diff_description_unit(diff), diff->has_waits ? " with waiting" : "", NULL);
+    g_autofree char *unit = g_strconcat(diff_description_unit(diff),
+                                        diff_causes_include_waits(diff) ? " with waiting"
+                                        : diff->sets_waits_apart        ? " of CPU"
+                                                                        : "",
+                                        NULL);
     struct short_text change = diff_description_signed(change_ns(&cause->change));
     struct short_text old = format_milliseconds(cause->change.sides[SIDE_OLD].time_ns);
     struct short_text new = format_milliseconds(cause->change.sides[SIDE_NEW].time_ns);
     struct diff_line line = {.direction = direction_of(&cause->change)};
+    const char *lacked = diff->sets_waits_apart ? "CPU time" : "samples";
     if (cause->kind == CAUSE_MOVED)
         add_line(lines, (struct diff_line){0}, "%s is level within noise, at %s %s, but %s:", name,
                  new.text, unit,
                  cause->paths.count > 1 ? "its time moved" : "one call path changed");
     else if (cause->kind == CAUSE_APPEARED)
-        add_line(lines, line, "%s appeared%s: %s %s, with no samples before", name, place,
-                 change.text, unit);
+        add_line(lines, line, "%s appeared%s: %s %s, with no %s before", name, place, change.text,
+                 unit, lacked);
     else if (cause->kind == CAUSE_VANISHED)
-        add_line(lines, line, "%s vanished%s: %s %s, with no samples after", name, place,
-                 change.text, unit);
+        add_line(lines, line, "%s vanished%s: %s %s, with no %s after", name, place, change.text,
+                 unit, lacked);
     else
         add_line(lines, line, "%s %s%s: %s %s, from %s to %s", name,
                  cause->kind == CAUSE_GREW ? "grew" : "shrank", place, change.text, unit, old.text,
@@ -98,16 +106,50 @@ static void add_paths(GArray *lines, const struct diff *diff, const struct chang
     }
 }
 
+static void add_wait(GArray *lines, const struct diff *diff, const struct diff_wait *wait)
+{
+    g_autofree char *name = name_cause(diff, &(struct cause){.root = wait->root});
+    const char *unit = diff_description_unit(diff);
+    struct diff_line line = {.direction = direction_of(&wait->change)};
+    add_line(lines, line, "%s waits %s in %s (%s): %s %s, from %s to %s in all", name,
+             line.direction > 0 ? "more" : "less",
+             function_label(&diff_function(diff, wait->function)->function),
+             wait_reason_name(wait->reason), diff_description_signed(change_ns(&wait->change)).text,
+             unit, format_duration(wait->waited_ns[SIDE_OLD]).text,
+             format_duration(wait->waited_ns[SIDE_NEW]).text);
+    line.is_detail = true;
+    line.node = wait->node;
+    add_line(lines, line, "%s %s in ", diff_description_signed(change_ns(&wait->node_change)).text,
+             unit);
+}
+
+static void add_waits(GArray *lines, const struct diff *diff)
+{
+    const struct diff_wait *waits = (const struct diff_wait *)diff->waits->data;
+    for (guint i = 0; i < MIN(diff->waits->len, NAMED_WAITS_MAX) && waits[i].is_notable; i++)
+        add_wait(lines, diff, &waits[i]);
+    if (!lines->len)
+        add_line(lines, (struct diff_line){0}, "No wait changed beyond noise.");
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (diff->views[side]->summary.losses[PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_NOT_KEPT])
+            add_line(lines, (struct diff_line){0},
+                     "The waits may not be comparable: some of the %s side's were not kept.",
+                     side == SIDE_OLD ? "old" : "new");
+}
+
 GArray *diff_description_causes(const struct diff *diff, const struct diff_causes *found)
 {
     GArray *lines = g_array_new(FALSE, FALSE, sizeof(struct diff_line));
     g_array_set_clear_func(lines, clear_line);
+    if (diff->sets_waits_apart)
+        add_waits(lines, diff);
+    const char *of_cpu = diff->sets_waits_apart ? " in CPU time" : "";
     if (found->verdict == DIFF_UNCHANGED)
         add_line(lines, (struct diff_line){0},
-                 "No process or call path changed beyond sampling noise.");
+                 "No process or call path changed%s beyond sampling noise.", of_cpu);
     else if (found->verdict == DIFF_SPREAD)
-        add_line(lines, (struct diff_line){0}, "No single process accounts for the change.%s",
-                 found->count ? " The largest parts:" : "");
+        add_line(lines, (struct diff_line){0}, "No single process accounts for the change%s.%s",
+                 of_cpu, found->count ? " The largest parts:" : "");
     for (unsigned i = 0; i < found->count; i++) {
         add_cause(lines, diff, &found->causes[i]);
         add_paths(lines, diff, &found->causes[i].paths);

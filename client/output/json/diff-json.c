@@ -1,5 +1,6 @@
 #include "client/output/json/diff-json.h"
 
+#include "client/analysis/diff-waits.h"
 #include "client/output/json/document.h"
 #include "client/present/diff-description.h"
 
@@ -130,6 +131,38 @@ static void write_paths(struct json_writer *json, const struct diff *diff, doubl
     json_end_array(json);
 }
 
+static void write_wait(struct json_writer *json, const struct diff *diff,
+                       const struct diff_wait *wait, GPtrArray *quoted)
+{
+    json_new_line(json);
+    json_begin_object(json, NULL);
+    document_write_identity(json, &diff_function(diff, wait->function)->function);
+    json_write_string(json, "reason", wait_reason_name(wait->reason));
+    write_row(json, diff, "total", &wait->change);
+    json_write_int(json, "old_waited_ns", wait->waited_ns[SIDE_OLD]);
+    json_write_int(json, "new_waited_ns", wait->waited_ns[SIDE_NEW]);
+    json_write_int(json, "old_summed_ns", wait->summed_ns[SIDE_OLD]);
+    json_write_int(json, "new_summed_ns", wait->summed_ns[SIDE_NEW]);
+    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    diff_path_functions(diff, wait->node, functions);
+    write_names(json, diff, functions, quoted);
+    write_long_names(json, diff, functions);
+    json_end_object(json);
+}
+
+static void write_waits(struct json_writer *json, const struct diff *diff, double min_percent)
+{
+    g_autoptr(GPtrArray) waits = diff_waits_above(diff, min_percent);
+    g_autoptr(GPtrArray) quoted = g_ptr_array_new_with_free_func(g_free);
+    json_new_line(json);
+    write_row(json, diff, "waiting", &diff->waiting);
+    write_row(json, diff, "idle", &diff->idle);
+    json_begin_array(json, "waits");
+    for (guint i = 0; i < waits->len; i++)
+        write_wait(json, diff, waits->pdata[i], quoted);
+    json_end_array(json);
+}
+
 static void write_changed_paths(struct json_writer *json, const struct diff *diff,
                                 const struct changed_paths *found)
 {
@@ -228,6 +261,8 @@ void diff_json_print(FILE *file, const struct diff *diff, const struct diff_caus
     write_gate(json, diff, limit_percent);
     write_explanation(json, diff, causes);
     write_renamings(json, module_matching_renamings(diff->matching));
+    if (diff->has_waits)
+        write_waits(json, diff, min_percent);
     write_functions(json, diff, min_percent);
     write_paths(json, diff, min_percent);
     document_end(document);

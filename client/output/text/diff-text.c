@@ -1,5 +1,6 @@
 #include "client/output/text/diff-text.h"
 
+#include "client/analysis/diff-waits.h"
 #include "client/output/text/highlight.h"
 #include "client/output/text/shorten.h"
 #include "client/output/text/summary-text.h"
@@ -10,6 +11,8 @@
 
 #define SCREENFUL_FUNCTIONS 15
 #define SCREENFUL_PATHS 8
+#define SCREENFUL_WAITS 8
+#define REASON_WIDTH 7
 #define NAME_WIDTH_MIN 20
 #define NAME_WIDTH_MAX 100
 #define CAUSE_WIDTH_MAX 240
@@ -98,10 +101,10 @@ static void append_heading(const struct report *report, GString *line, const cha
     append_cell(report, line, STYLE_FAINT, heading, "  ");
 }
 
-static GString *start_headings(const struct report *report)
+static GString *start_headings(const struct report *report, const char *time)
 {
     GString *line = g_string_new("\n");
-    append_heading(report, line, "self");
+    append_heading(report, line, time);
     append_cell(report, line, STYLE_FAINT, "old", "");
     append_cell(report, line, STYLE_FAINT, "new", "");
     return line;
@@ -165,7 +168,7 @@ static bool print_functions(const struct report *report, const GArray *ranked, g
         name_width = MAX(name_width, terminal_width(names->pdata[i]));
     }
 
-    GString *line = start_headings(report);
+    GString *line = start_headings(report, "self");
     append_heading(report, line, "total");
     append_highlight(report, line, COLOUR_NONE, STYLE_FAINT);
     append_padded(report, line, STYLE_FAINT, "function", name_width);
@@ -210,7 +213,7 @@ static char *describe_path(const struct report *report, const GArray *functions,
 static void print_paths(const struct report *report, const GArray *ranked, guint shown)
 {
     g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    GString *line = start_headings(report);
+    GString *line = start_headings(report, "self");
     finish_line(report, line, append_highlight(report, line, COLOUR_NONE, STYLE_FAINT), "path");
     for (guint i = 0; i < shown; i++) {
         uint32_t node = g_array_index(ranked, uint32_t, i);
@@ -220,6 +223,62 @@ static void print_paths(const struct report *report, const GArray *ranked, guint
         line = start_row(report, diff_node_self(report->diff, node));
         finish_line(report, line, append_highlight(report, line, row->colour, STYLE_PLAIN), path);
     }
+}
+
+static void print_wait_rows(const struct report *report, const GPtrArray *waits, guint shown)
+{
+    const struct diff *diff = report->diff;
+    int room = MAX(text_width(report, 1) - REASON_WIDTH - 4, NAME_WIDTH_MIN);
+    int name_width = strlen("function");
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < shown; i++) {
+        const struct diff_wait *wait = waits->pdata[i];
+        g_ptr_array_add(names, shorten_label(report->terminal,
+                                             &diff_function(diff, wait->function)->function,
+                                             room - room / 3));
+        name_width = MAX(name_width, terminal_width(names->pdata[i]));
+    }
+
+    GString *line = start_headings(report, "wait");
+    append_padded(report, line, STYLE_FAINT, "reason", REASON_WIDTH);
+    append_padded(report, line, STYLE_FAINT, "function", name_width);
+    finish_line(report, line, STYLE_FAINT, grouping_name(diff->views[SIDE_NEW]->filters->by));
+    for (guint i = 0; i < shown; i++) {
+        const struct diff_wait *wait = waits->pdata[i];
+        const struct diff_function *root =
+            diff_function(diff, diff_node(diff, wait->root)->function);
+        g_autofree char *group =
+            shorten_text(report->terminal, root->function.name, room - name_width);
+        line = start_row(report, &wait->change);
+        append_padded(report, line, STYLE_WAITING, wait_reason_name(wait->reason), REASON_WIDTH);
+        append_padded(report, line, STYLE_PLAIN, names->pdata[i], name_width);
+        finish_line(report, line, STYLE_FAINT, group);
+    }
+}
+
+static void print_waits(const struct report *report)
+{
+    const struct diff *diff = report->diff;
+    g_autoptr(GPtrArray) waits = diff_waits_above(diff, report->min_percent);
+    guint shown = report->min_percent < 0 ? MIN(waits->len, SCREENFUL_WAITS) : waits->len;
+    if (shown)
+        print_wait_rows(report, waits, shown);
+
+    g_autoptr(GString) footer = g_string_new(NULL);
+    if (shown < waits->len)
+        g_string_append_printf(
+            footer, " Not shown: %s; --min 0 shows all.",
+            format_counted(waits->len - shown, "more place", "more places").text);
+    if (change_longer_ns(&diff->idle))
+        g_string_append_printf(
+            footer, " Waiting for work went from %s to %s %s, and is left out%s; --idle adds it.",
+            format_milliseconds(diff->idle.sides[SIDE_OLD].time_ns).text,
+            format_milliseconds(diff->idle.sides[SIDE_NEW].time_ns).text,
+            diff_description_unit(diff), diff->sets_waits_apart ? "" : " of this table");
+    if (!footer->len || (!shown && !diff->sets_waits_apart))
+        return;
+    fputc('\n', report->terminal->file);
+    terminal_print_wrapped(report->terminal, STYLE_FAINT, 0, g_strchug(footer->str));
 }
 
 static void print_tables(const struct report *report)
@@ -294,6 +353,7 @@ void diff_text_print(const struct terminal *terminal, const struct diff *diff,
         report.time_width =
             MAX(report.time_width, (int)strlen(diff_description_signed(whole_ns).text));
     }
+    print_waits(&report);
     if (diff_node_count(diff))
         print_tables(&report);
 }
