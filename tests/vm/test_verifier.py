@@ -8,12 +8,16 @@ import pytest
 VERIFIER_LIMIT = 1_000_000
 # In a nested PID namespace the programs translate every id, so the verifier has more to follow.
 NAMESPACES = {"initial": "", "nested": "unshare --pid --fork --mount-proc"}
-# The command runs while a private daemon has all its programs loaded, those of --wall too.
+# The listing is made while a daemon has all its programs loaded, those of --wall too.
 LIST_PROGRAMS = """
-    PROFD_DEBUG=1 PROFD_SOCKET=/run/no-daemon {wrapper} profctl record --wall --frequency 1 \
-        -o /run/verified.profd -- sh -c '
-            grep -hs -e ^prog_tag -e ^verified_insns /proc/$(pgrep --newest -x profd)/fdinfo/*
-            grep bpf_prog_ /proc/kallsyms'
+    export PROFD_SOCKET=/run/verified/socket; rm -rf /run/verified; mkdir /run/verified
+    {wrapper} bash -ec '
+        profd --socket $PROFD_SOCKET --state-dir /run/verified/state --frequency 1 &
+        trap "kill $!; wait" EXIT
+        until profctl status >/dev/null 2>&1; do kill -0 $!; sleep 1; done
+        profctl record --wall --frequency 1 -o /run/verified/a.profd -- sh -c "
+            grep -hs -e ^prog_tag -e ^verified_insns /proc/$!/fdinfo/*
+            grep bpf_prog_ /proc/kallsyms"'
 """
 
 
@@ -23,7 +27,7 @@ def assert_room_to_spare(machine, namespace):
     counts = {names[tag]: int(count) for tag, count
               in re.findall(r"prog_tag:\s+(\w+)\nverified_insns:\s+(\d+)", listing)}
     print(counts)
-    assert {"on_tick", "on_switch", "read_waits"} <= counts.keys()
+    assert {"on_tick", "on_switch", "read_waits", "read_states", "read_stacks"} <= counts.keys()
     assert max(counts.values()) < VERIFIER_LIMIT / 2
 
 

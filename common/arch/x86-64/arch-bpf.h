@@ -59,6 +59,22 @@ static __always_inline __u64 thread_pointer(const struct thread_struct *thread)
     return thread->fsbase;
 }
 
+/* The processor's part of an mm_struct. */
+typedef struct {
+    struct {
+        __s64 counter;
+    } __attribute__((preserve_access_index)) tlb_gen;
+} __attribute__((preserve_access_index)) mm_context_t;
+
+/* Counts the flushes of the process's TLB. The kernel frees no page of the process, and none of its
+ * page tables, before it has cleared the entry and then raised this count. */
+static __always_inline __u64 tlb_flushes(const mm_context_t *context)
+{
+    __u64 count;
+    bpf_probe_read_kernel(&count, sizeof count, &context->tlb_gen.counter);
+    return count;
+}
+
 /* Whether the 8 bytes of code end in a call: a direct one, or one through a register or through
  * memory. The second byte of those says how long they are. */
 static __always_inline int ends_in_call(__u64 code)

@@ -160,6 +160,7 @@ struct mm_struct {
     unsigned long arg_end;
     unsigned long mmap_base;
     unsigned long task_size;
+    mm_context_t context;
     unsigned long flags;
 };
 

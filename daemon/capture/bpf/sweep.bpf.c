@@ -24,8 +24,8 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 __u64 known_address; /* of a word in the daemon's memory, for find_direct_map() */
 __u64 known_word;
 __u64 clock_offset_ns; /* from the scheduler's clock to boot time; 0 has it measured again */
-__u8
-    picked[SWEEP_PICK_BITS / 8]; /* by thread id; a bit is cleared when its thread has been tried */
+/* By thread id. A bit is cleared when its thread has been tried. */
+__u8 picked[SWEEP_PICK_BITS / 8];
 __u32 watch_count;
 struct thread_watch watches[SWEEP_WATCHES_MAX];
 /* Read by the daemon. */
@@ -77,14 +77,15 @@ static __always_inline void measure_clock(void)
 
 static __always_inline __u32 thread_id(struct task_struct *task)
 {
-    return own_namespace ? id_at(task->thread_pid, level) : task->pid;
+    return own_namespace ? id_at(BPF_CORE_READ(task, thread_pid), level) : task->pid;
 }
 
+/* The kernel counts a switch before it clears `on_cpu`, so they are read in the opposite order. */
 static __always_inline int has_run_since(struct task_struct *task, const struct thread_state *state)
 {
     asm volatile("" ::: "memory");
-    return (__u32)task->nvcsw != state->sleeps || (__u32)task->nivcsw != state->preemptions ||
-           BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+    return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) || (__u32)task->nvcsw != state->sleeps ||
+           (__u32)task->nivcsw != state->preemptions;
 }
 
 static __noinline void read_state(struct task_struct *task, struct thread_state *state)
@@ -102,7 +103,7 @@ static __noinline void read_state(struct task_struct *task, struct thread_state 
     state->slice_ns = state->run_ns - task->se.prev_sum_exec_runtime;
     state->start_ns = task->start_boottime;
     state->task_address = (__u64)task;
-    state->pid = own_namespace ? id_at(task->group_leader->thread_pid, level) : task->tgid;
+    state->pid = process_id(task, level);
     state->tid = thread_id(task);
     state->uid = task->real_cred->euid.val;
     state->process_threads = task->signal->nr_threads;
@@ -204,7 +205,7 @@ int read_stacks(struct iterator_context *context)
         reset_scratch(scratch, level, STACK_PERIOD_NS);
         scratch->record.tick_ns = picked_state.seen_ns;
         describe_task(task, level, &scratch->record.task);
-        remote_table = (__u64)BPF_CORE_READ(task, mm, pgd);
+        choose_remote(task, picked_state.sleeps + picked_state.preemptions);
         long bytes = copy_sleeping_stack(task, scratch);
         if (!has_run_since(task, &picked_state) && send_open(scratch, bytes))
             bpf_seq_write(context->meta->seq, &picked_state, sizeof picked_state);
