@@ -40,7 +40,7 @@ def pack_files(scratch):
     build = Programs(scratch)
     programs = [build(source) for source in ("spin.c", str(HERE / "flood.c"),
                                              "processes/bpf-runner.c", "processes/mappings.c",
-                                             "runtimes/compiler.c")]
+                                             "runtimes/compiler.c", "one-wait.c")]
     programs += [build("processes/named.c", f"-DNAME={word}_work", "-static", name=f"static-{word}")
                  for word in ("one", "two")]
     programs.append(build("stacks/thread-locals.c", "-DLOCAL_BYTES=8000000"))

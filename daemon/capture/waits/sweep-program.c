@@ -20,6 +20,10 @@ struct sweep_program {
 
 static bool prepare(struct sweep_skeleton *skeleton)
 {
+    /* A security policy can allow an iterator to be attached, and still refuse every sweep. */
+    scoped_fd int trial_fd = bpf_iter_create(bpf_link__fd(skeleton->links.read_states));
+    if (trial_fd < 0)
+        return false;
     volatile uint64_t word = (uint64_t)g_random_int() << 32 | g_random_int();
     skeleton->bss->known_address = (uintptr_t)&word;
     skeleton->bss->known_word = word;
