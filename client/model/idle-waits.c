@@ -15,6 +15,7 @@ struct stack_facts {
     uint8_t meaning; /* enum wait_meaning: that of the outermost function that has one */
     bool has_script;
     bool ends_in_own_python; /* its innermost script is Python's, and not of the standard library */
+    bool sleeps;
     bool lacks_frames;
     bool is_needed;
 };
@@ -71,6 +72,7 @@ static struct stack_facts read_location(const struct dictionary *dictionary, uin
         uint32_t name = count ? dictionary_function(dictionary, frames[i].function)->name : 0;
         const char *text = dictionary_string(dictionary, name);
         facts.meaning = facts.meaning ?: waiting_function_meaning(text);
+        facts.sleeps |= waiting_function_sleeps(text);
         if (runtime_role(dictionary, module, text) == ROLE_RUNTIME)
             continue;
         facts.place = facts.place * 0x100000001b3 + (name ?: (uint64_t)id << 32);
@@ -90,6 +92,7 @@ static struct stack_facts extend_stack(struct stack_facts caller, struct stack_f
     facts.has_script |= location.has_script;
     if (location.has_script)
         facts.ends_in_own_python = location.ends_in_own_python;
+    facts.sleeps |= location.sleeps;
     facts.lacks_frames |= location.lacks_frames;
     /* An event loop also calls the work, which may wait for something else. */
     if (caller.meaning == MEANING_NONE || (caller.meaning == MEANING_LOOP && location.meaning))
@@ -144,11 +147,17 @@ static bool has_place(const struct idle_waits *idle, const struct sample *wait)
     return stack->depth && !stack->lacks_frames && !(wait->flags & SAMPLE_INCOMPLETE);
 }
 
+static enum wait_reason reason_of(const struct idle_waits *idle, const struct sample *wait)
+{
+    enum wait_reason reason = wait_reason_of(wait->flags);
+    return reason == WAIT_LOCK && idle->stacks[wait->stack].sleeps ? WAIT_SLEEP : reason;
+}
+
 /* Applies the first two rules. */
 static enum answer judge(const struct idle_waits *idle, const struct sample *wait)
 {
     const struct stack_facts *stack = &idle->stacks[wait->stack];
-    enum wait_reason reason = wait_reason_of(wait->flags);
+    enum wait_reason reason = reason_of(idle, wait);
     if (idle->threads[wait->thread].idle_reasons >> reason & 1)
         return ANSWER_IDLE;
     if (reason == WAIT_CPU || reason == WAIT_DISK || reason == WAIT_PAGE ||
@@ -180,7 +189,7 @@ static void add_wait(struct idle_waits *idle, struct intern_table *places,
     uint32_t id = intern_table_find(places, &part, PLACE_KEY_BYTES, hash, intern_table_starts_with)
                       ?: intern_table_insert(places, &part, hash);
     struct place_total *total = intern_table_entry(places, id);
-    enum wait_reason reason = wait_reason_of(wait->flags);
+    enum wait_reason reason = reason_of(idle, wait);
     total->is_one_off = !(wait->flags & SAMPLE_SUMMED) &&
                         (total->total_ns ? total->is_one_off && wait->time_ns == total->end_ns
                                          : (reason == WAIT_SLEEP || reason == WAIT_NETWORK) &&
@@ -246,7 +255,7 @@ void idle_waits_free(struct idle_waits *idle)
     g_free(idle);
 }
 
-bool idle_waits_include(const struct idle_waits *idle, const struct sample *wait)
+static bool is_idle(const struct idle_waits *idle, const struct sample *wait)
 {
     enum answer answer = judge(idle, wait);
     if (answer != ANSWER_OPEN)
@@ -255,4 +264,10 @@ bool idle_waits_include(const struct idle_waits *idle, const struct sample *wait
         return !(wait->flags & SAMPLE_UNUSUAL);
     const struct thread_facts *thread = &idle->threads[idle->threads[wait->thread].first];
     return thread->resting_depth && idle->stacks[wait->stack].place == thread->resting_place;
+}
+
+uint32_t idle_waits_classify(const struct idle_waits *idle, const struct sample *wait)
+{
+    return (wait->flags & ~SAMPLE_REASON_BITS) | wait_flags(reason_of(idle, wait)) |
+           (is_idle(idle, wait) ? SAMPLE_IDLE : 0);
 }

@@ -27,5 +27,6 @@ static inline bool wait_reaches(int64_t end_ns, int64_t time_ns)
 struct idle_waits *idle_waits_new(const struct profile *profile);
 void idle_waits_free(struct idle_waits *idle);
 
-/* `wait` is one of the profile's samples, with its stack not folded. */
-bool idle_waits_include(const struct idle_waits *idle, const struct sample *wait);
+/* Returns the wait's flags, with SAMPLE_IDLE if it is idle, and with the reason that its stack
+ * shows. `wait` is one of the profile's samples, with its stack not folded. */
+uint32_t idle_waits_classify(const struct idle_waits *idle, const struct sample *wait);

@@ -61,8 +61,8 @@ static int64_t telling_instant_ns(const struct sample *sample)
 enum verdict sample_filter_apply(const struct sample_filter *filter, struct sample *sample)
 {
     bool is_wait = sample->flags & SAMPLE_OFF_CPU;
-    if (is_wait && idle_waits_include(filter->idle, sample))
-        sample->flags |= SAMPLE_IDLE;
+    if (is_wait)
+        sample->flags = idle_waits_classify(filter->idle, sample);
     if (filter->folding)
         sample->stack = filter->folding->stacks[sample->stack];
     int64_t instant_ns = telling_instant_ns(sample);

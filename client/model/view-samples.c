@@ -12,8 +12,12 @@ static void move_to(const struct view *view, struct sample_cursor *cursor, guint
     cursor->stack = stack == VIEW_STACK_SUSPENDED ? 0 : stack;
     cursor->index = index;
     cursor->next = index + 1;
-    if (cursor->sample.flags & SAMPLE_OFF_CPU)
-        sample_clip(&cursor->sample, view->range.since_ns, view->range.until_ns);
+    if (!(cursor->sample.flags & SAMPLE_OFF_CPU))
+        return;
+    sample_clip(&cursor->sample, view->range.since_ns, view->range.until_ns);
+    if (cursor->stack)
+        cursor->sample.flags = (cursor->sample.flags & ~SAMPLE_REASON_BITS) |
+                               (view_stack(view, cursor->stack)->flags & SAMPLE_REASON_BITS);
 }
 
 bool view_next_sample(const struct view *view, struct sample_cursor *cursor)

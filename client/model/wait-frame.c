@@ -9,8 +9,10 @@ enum rank {
     RANK_KERNEL,
     RANK_START,
     RANK_STANDARD,
+    RANK_RUNTIME,
+    RANK_UNNAMED,
     RANK_STANDARD_SCRIPT,
-    RANK_LIBRARY, /* also code without a name, and main(), which may only start a library's loop */
+    RANK_LIBRARY, /* also main(), which may only start a library's loop */
     RANK_OWN,
 };
 
@@ -62,10 +64,14 @@ static enum rank rank_frame(const struct wait_frames *frames, const struct frame
         return RANK_START;
     if (module->file_id == FILE_ID_PLACEHOLDER && module->kind == MODULE_SCRIPT)
         return RANK_STANDARD_SCRIPT;
-    if (function->is_host || function_is_standard(function))
+    bool is_named = dictionary_function(dictionary, frame->source.function)->name;
+    if (function->is_host || function->is_runtime)
+        return is_named ? RANK_RUNTIME : RANK_STANDARD;
+    if (function_is_standard(function))
         return function->is_script ? RANK_STANDARD_SCRIPT : RANK_STANDARD;
+    if (!is_named)
+        return RANK_UNNAMED;
     bool is_library =
-        !dictionary_function(dictionary, frame->source.function)->name ||
         g_strv_contains((const char *const[]){"main", "<module>", NULL}, name) ||
         g_regex_match(frames->library, dictionary_string(dictionary, module->path), 0, NULL) ||
         g_regex_match(frames->library, function->file ?: "", 0, NULL);

@@ -46,6 +46,11 @@ enum wait_meaning waiting_function_meaning(const char *name)
     return MEANING_NONE;
 }
 
+bool waiting_function_sleeps(const char *name)
+{
+    return g_str_has_prefix(name, "java.lang.Thread.sleep");
+}
+
 unsigned waiting_program_idle_reasons(const char *name)
 {
     if (g_strv_contains((const char *const[]){"sh", "bash", "dash", "zsh", "make", NULL}, name))

@@ -1,6 +1,8 @@
 /* What the names of well-known functions and programs say about a wait inside them. */
 #pragma once
 
+#include <stdbool.h>
+
 enum wait_meaning {
     MEANING_NONE,
     MEANING_IDLE,    /* it waits for work, and so does all that it calls */
@@ -9,6 +11,9 @@ enum wait_meaning {
 };
 
 enum wait_meaning waiting_function_meaning(const char *name);
+
+/* True if the function only sleeps, although the kernel sees a wait for a lock. */
+bool waiting_function_sleeps(const char *name);
 
 /* Returns a bit for each enum wait_reason that is this program's normal state. A shell waits for
  * its children, whose own time says why. */

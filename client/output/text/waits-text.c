@@ -1,8 +1,11 @@
 #include "client/output/text/waits-text.h"
 
 #include "client/output/text/shorten.h"
+#include "client/output/text/table.h"
 
 #define SCREENFUL 12
+/* Without --min, a place has a row only if it has this much time, or else TABLE_MIN_PERCENT. */
+#define NOTABLE_NS (100 * NS_PER_MS)
 #define IDLE_NAMES 3
 #define NAME_MIN_WIDTH 16
 #define NAME_MAX_WIDTH 60
@@ -214,12 +217,19 @@ static void print_legend(const struct sheet *sheet, bool has_flags)
     terminal_print_wrapped(sheet->terminal, STYLE_FAINT, 0, line->str + 1);
 }
 
+static bool has_row(const struct sheet *sheet, const struct wait_place *place)
+{
+    double percent = wait_place_percent(sheet->view, place);
+    return sheet->layout->min_percent >= 0
+               ? percent >= sheet->layout->min_percent
+               : percent >= TABLE_MIN_PERCENT || place->total_ns >= NOTABLE_NS;
+}
+
 static struct section choose_rows(const struct sheet *sheet, const struct wait_place *places,
                                   guint count)
 {
-    double min_percent = sheet->layout->min_percent;
-    guint shown = min_percent < 0 ? MIN(count, SCREENFUL) : count;
-    while (shown && wait_place_percent(sheet->view, &places[shown - 1]) < min_percent)
+    guint shown = sheet->layout->min_percent < 0 ? MIN(count, SCREENFUL) : count;
+    while (shown && !has_row(sheet, &places[shown - 1]))
         shown--;
     return (struct section){places, count, shown};
 }

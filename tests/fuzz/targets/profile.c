@@ -17,6 +17,7 @@
 #include "client/output/json/regions-json.h"
 #include "client/output/json/timeline-json.h"
 #include "client/output/json/tree-json.h"
+#include "client/output/json/waits-json.h"
 #include "client/output/text/diff-text.h"
 #include "client/output/text/functions-text.h"
 #include "client/output/text/processes-text.h"
@@ -24,6 +25,7 @@
 #include "client/output/text/summary-text.h"
 #include "client/output/text/timeline-text.h"
 #include "client/output/text/tree-text.h"
+#include "client/output/text/waits-text.h"
 #include "client/present/escape.h"
 #include "client/present/pattern-warning.h"
 #include "common/stream/stream-file.h"
@@ -118,6 +120,18 @@ static void show_regions(FILE *file, const struct terminal *terminal, const stru
         regions_text_print(terminal, view, regions, &axis, FUZZ_NOW_NS);
 }
 
+static void show_waits(FILE *file, const struct terminal *terminal, const struct view *view,
+                       unsigned variant)
+{
+    scoped(wait_places) places = wait_places_new(view);
+    struct waits_layout layout = {axis_of(view, view->range, variant), FUZZ_NOW_NS, -1,
+                                  variant & 2};
+    if (terminal)
+        waits_text_print(terminal, view, places, &layout);
+    else
+        waits_json_print(file, view, "input", places, -1);
+}
+
 /* Compares the view with its own first half. */
 static void show_diff(FILE *file, const struct terminal *terminal, const struct view *view,
                       unsigned variant)
@@ -139,7 +153,7 @@ static void show_diff(FILE *file, const struct terminal *terminal, const struct 
 }
 
 static void (*const shows[])(FILE *, const struct terminal *, const struct view *, unsigned) = {
-    show_tree, show_functions, show_timeline, show_processes, show_regions, show_diff};
+    show_tree, show_functions, show_timeline, show_processes, show_regions, show_waits, show_diff};
 static const char *const formats[] = {"profd", "folded", "pprof", "firefox", "html"};
 #define ANSWER_COUNT (2 * G_N_ELEMENTS(shows) + G_N_ELEMENTS(formats))
 

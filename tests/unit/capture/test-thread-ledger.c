@@ -394,6 +394,19 @@ static void test_an_idle_thread_is_read_and_reported_once(void)
     g_assert_cmpfloat_with_epsilon(all_reported_s(simulation, LOOP, WAIT_POLL), 100, 0.001);
 }
 
+static void test_a_long_wait_does_not_lend_its_stack_to_the_next(void)
+{
+    for (uint32_t seed = 0; seed < 5 * SEEDS; seed++) {
+        scoped(simulation) simulation = simulation_new(seed);
+        add_round(simulation, MS, LOOP, 2400 * MS + seed * 10 * MS);
+        for (int i = 0; i < 5; i++)
+            add_round(simulation, MS, LOOP_TWIN, 300 * MS);
+        play(simulation, INT32_MAX);
+        g_assert_cmpfloat(all_reported_s(simulation, LOOP, ANY), <,
+                          true_s(simulation, LOOP) + 0.01);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -406,5 +419,7 @@ int main(int argc, char **argv)
     g_test_add_func("/thread-ledger/throttling", test_throttling_is_placed_in_time);
     g_test_add_func("/thread-ledger/woken", test_a_woken_thread_waits_for_the_cpu);
     g_test_add_func("/thread-ledger/idle", test_an_idle_thread_is_read_and_reported_once);
+    g_test_add_func("/thread-ledger/long-wait",
+                    test_a_long_wait_does_not_lend_its_stack_to_the_next);
     return g_test_run();
 }

@@ -17,6 +17,7 @@ foreach name : [
   'timeline',
   'view',
   'virtual-machines',
+  'waits',
 ]
   test(name,
     executable('test-' + name, 'test-' + name + '.c',
