@@ -18,8 +18,8 @@ struct span_waits {
 /* Borrows `view`, and `bar`, which is its timeline. */
 struct span_waits *span_waits_new(const struct view *view, const struct timeline *bar,
                                   guint lanes_max);
-/* For a bar that shows totals, which have no waits. Borrows `waits` and `filters`. */
-struct span_waits *span_waits_new_of_profile(const struct profile *waits,
+/* For a bar that shows totals, which have no waits. Borrows `profile` and `filters`. */
+struct span_waits *span_waits_new_of_profile(const struct profile *profile,
                                              const struct filters *filters,
                                              const struct timeline *bar, guint lanes_max,
                                              GError **error);

@@ -177,6 +177,26 @@ Arrows, *j*, *k*, *Page Up*, *Page Down*, *Home*, *End*
 	*B* go to the next and previous grouping of *--by*. A row stays picked under other groupings, so
 	you can pick a container and then a process in it. Picks are not saved.
 
+*W*, *I*
+	*W* turns history's waits on or off; *--wall*, *--reason* and *--no-idle* start with them on. The
+	timeline then has a lane for each reason, with its own scale, and a line that names the longest
+	stalls. Reasons that find no room share the lane "rest". Idle waits are never drawn there, and the
+	panes leave them out until *I* shows them. Who is busy is ranked by running and waiting together.
+
+*6*, *R*
+	*6* ranks the places where threads waited, as *waits* does; with *--wall*, *top* starts there.
+	*Enter* opens the tree at a place's heaviest stack, and *L* selects its longest wait. *R* keeps
+	only the waits with that row's reason, or lifts that filter. A *~* marks an estimate from summed
+	waits, and a *>* a wait that reaches the edge of the range.
+
+*l*, *L*
+	*l* selects the longest stall in the range, and then each shorter one of the timeline's longest
+	1,000. *L* goes back, and a click on a stall or a lane selects too. The stall's time becomes the
+	selected range. A pane shows the thread's stack, and what other threads did for at least 2% of that
+	time, of which *Enter* opens a stack. "ran" names the innermost function with over half of a thread's
+	CPU time. Idle waits are listed only for the stalled process. The pane ignores picks, focuses,
+	hiding and reasons, but not the processes and threads that the command line chose.
+
 *t*, *v*, *x*, *u*
 	*t* picks threads. *v* lists the filters, and the data that is missing. *x* removes the filters.
 	*u* undoes.
@@ -188,13 +208,14 @@ Arrows, *j*, *k*, *Page Up*, *Page Down*, *Home*, *End*
 *+*, *-*, *<*, *>*
 	*+* zooms the timeline in, to the selected range if there is one, and *-* zooms out. *<* and *>*
 	move it. When the timeline covers over ten minutes of history, it shows CPU totals, to which only
-	the filters on processes apply, and the panes show a range of at most ten minutes.
+	the filters on processes apply, and the panes show a range of at most ten minutes. Its lanes and
+	stalls still cover all of it, provided that its waits fit in memory.
 
 *p*, *Esc*, *?*, *q*
 	*p* pauses, or returns to the present. *Esc* ends a search, a zoom or a selected range. *?* lists
 	the keys. *q* quits.
 
-The filters that you set with *f*, *h*, *c*, *z*, *d* and *r* are saved in a view file: _FILE_.view beside a
+The filters that you set with *f*, *h*, *c*, *z*, *d*, *r*, *W*, *I* and *R* are saved in a view file: _FILE_.view beside a
 profile, or else _~/.local/state/profd/top.view_ (under *XDG_STATE_HOME*, if that is set). *top*
 applies the file when it starts, and any other command accepts it with *--view*. *top* ignores times
 and *debug-dir* in the file, and drops comments when it rewrites the file. Selected ranges, picked

@@ -1,6 +1,6 @@
 """profctl top, driven in a real terminal."""
 
-import contextlib
+import functools
 import os
 import re
 import shutil
@@ -9,60 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from harness.process import descendants, proc_fields, wait_until
-from harness.terminal import open_terminal
-
-
-class Top:
-    def __init__(self, terminal):
-        self.terminal = terminal
-        self.press = terminal.press
-
-    def wait_for(self, *patterns, without=None):
-        """The screen, once it matches every pattern, and not `without`."""
-        self.screen = ""
-
-        def is_there():
-            self.screen = self.terminal.tmux("capture-pane", "-p")
-            return (all(re.search(pattern, self.screen, re.M) for pattern in patterns)
-                    and not (without and re.search(without, self.screen, re.M)))
-
-        try:
-            wait_until(is_there, f"{patterns} without {without}")
-        except AssertionError:
-            print(self.screen)
-            raise
-        return self.screen
-
-    def find(self, name):
-        self.press("/", *name, "Enter", "Escape")
-        self.wait_for(rf"^ {name}\b.* ms", without="search:")
-
-    def drag(self, y, down, up):
-        """Presses and releases the mouse, in whichever encoding top has asked for."""
-        if self.ask("#{mouse_sgr_flag}") == "1":
-            self.press("-l", f"\x1b[<0;{down};{y}M\x1b[<0;{up};{y}m")
-        else:
-            self.press("-l", f"\x1b[M {32 + down:c}{32 + y:c}\x1b[M#{32 + up:c}{32 + y:c}")
-
-    def ask(self, form):
-        return self.terminal.tmux("display-message", "-p", form).strip()
-
-    @property
-    def pid(self):
-        [pid] = [each for each in descendants(int(self.ask("#{pane_pid}")))
-                 if proc_fields(each)["Name"] == "profctl"]
-        return pid
+from harness.process import wait_until
+from harness.top import open_top
 
 
 @pytest.fixture
-def top(testbed, profctl):
-    @contextlib.contextmanager
-    def start(*flags, env=(), columns=120, rows=30):
-        command = ("env", f"XDG_STATE_HOME={testbed.folder}", *env, profctl.path, "top", *flags)
-        with open_terminal(testbed, *command, columns=columns, rows=rows) as terminal:
-            yield Top(terminal)
-    return start
+def top(testbed):
+    return functools.partial(open_top, testbed)
 
 
 @pytest.fixture
