@@ -216,7 +216,7 @@ GStrv view_description_notes(const struct view *view)
 {
     const struct summary *summary = &view->summary;
     GPtrArray *phrases = list_caveats(view);
-    if (summary->summed_ns)
+    if (summary->summed_ns >= NS_PER_MS)
         add_phrase(phrases,
                    "%s ms (%s) of the waiting is short waits, whose callers are statistical",
                    format_milliseconds(summary->summed_ns).text,

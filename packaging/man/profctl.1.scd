@@ -62,11 +62,9 @@ also save _profile.profd_ in the current directory, and rename an existing one t
 	Samples per second. The default is 999; root and group *profd* may ask for up to 10000.
 
 *--wall*
-	Also count waits: the time that a thread spends off the CPU, blocked or preempted. A wait is
-	shown under the stack at which the thread left the CPU, ending in *[off-cpu]*. Every wait is
-	timed. If a thread waits more than about 500 times a second, only a random few of its short
-	waits get a stack, and the time of the others is added to those of similar length. Long waits
-	still get their own stack. Waits are not kept in history. This option needs BPF.
+	Time every wait of the chosen threads: see *WAITS*. If a thread waits more than about 500 times a
+	second, only a random few of its short waits get a stack, and the time of the others is added to
+	those of similar length. Long waits still get their own stack. This option needs BPF.
 
 *--no-children*
 	Leave out the descendants, except those that are chosen themselves.
@@ -121,6 +119,18 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 	with the highest peaks. Totals have no threads or stacks, so with an option that needs them, profctl
 	reads every sample instead.
 
+*waits* [*--idle*]
+	Rank the places where threads waited, by their total time. It implies *--wall*. A place is a reason
+	and the innermost function of the program's own, in one process or group of *--by*. For a stack without
+	such a function it is a library's, and for a wait whose stack was not read it is *[unknown]*. Each row
+	has the total, the number of waits, the longest, and the number of threads. Below it are the line that
+	waited, and the options that select the longest wait. *~* marks a statistical figure, and *>* a wait
+	that goes on beyond the range.
+
+	Idle waits are summed up in one line, unless there are no others or *--idle* is given. Without *--min*,
+	12 places are shown. *--min* is a share of the waiting that is not idle, and for an idle place of the
+	rest. JSON always has the idle places, after the others.
+
 *processes* [*--libraries*]
 	Show the process tree, including ancestors that have exited or were never sampled. Each process
 	has its label, container, start, execs, exit and CPU time, and the times at which each library was
@@ -133,6 +143,50 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 	rather than sampled. A region is counted only after it has ended, and with its full duration if it
 	overlaps the range. *--slower-than* also lists each region that took longer than _D_, with its
 	time as *--since* and *--until* options.
+
+# WAITS
+
+A wait is time that a thread spent off the CPU. Views count waits with *--wall*, under the stack at which
+the thread left the CPU, ending in *[off-cpu]*. A wait that is still going on counts up to now. Its reason
+is one of:
+
+[[ *disk*
+:[ reading or writing files, or waiting for a file system
+|  *lock*
+:  a mutex, condition variable, semaphore or file lock
+|  *sleep*
+:  a sleep for a given time
+|  *poll*
+:  *poll*(2), *select*(2), *epoll*(7) or *io_uring*(7)
+|  *pipe*
+:  a pipe
+|  *network*
+:  a socket
+|  *child*
+:  a child process
+|  *page*
+:  a page fault
+|  *cpu*
+:  the thread could run, but had no CPU, as under a cgroup's limit
+|  *other*
+:  anything else, such as a stopped or frozen thread
+
+History has the waits that profd finds by looking at every thread about once a second. A wait of a second
+or more is timed by itself, and a shorter one may be. All other waiting is summed. A thread's total is then
+still right, but its division among callers is statistical, and the header says how much that is.
+
+A wait is *idle* if the thread was only waiting for work. The kernel cannot know that, so profctl judges it
+by the first of these rules that applies:
+
+. A wait for a CPU, a disk or a page is never idle, and neither is that of an uninterruptible, stopped or
+  frozen thread.
+. Some functions are known. *accept*(2), the event loops of Node, Redis and nginx, Java's pools, Go's
+  scheduler and shells are idle. Mutexes, Python's locks, writes, *connect*(2) and name look-ups are not.
+. Any other wait is idle if it is at the shallowest of the places where its thread usually waits. A sleep or
+  a network call that the thread made only once is no such place.
+
+So a thread that has been stuck on a socket or a condition variable for all of the range may be taken for
+idle, if profd never saw it wait elsewhere. Start the range earlier, or use *waits --idle*.
 
 # THE TERMINAL UI
 
@@ -375,7 +429,7 @@ threads and filters from the command line are not saved.
 	For *go tool pprof*, with mappings, build-ids, lines and inlined functions. The default sample
 	type is *cpu*, in nanoseconds. *--wall* adds the types *off-cpu* and *wall*, which is the sum of
 	the other two. Samples have the labels *process*, *thread*, *pid*, *tid* and, where the process
-	has them, *unit*, *label* and *container*. A script's frames have a file and line, and no mapping or
+	has them, *unit*, *label* and *container*. A wait has *reason*, and an idle one *idle*. A script's frames have a file and line, and no mapping or
 	address. If several scripts have a function of one name, the file is added to it: <module>
 	(billing.py).
 
@@ -395,11 +449,14 @@ name with another also has long_name, the name that screens show. ROW stands for
 total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours also has highlight.
 
 *summary*
-	samples, cpu_ns, off_cpu_ns, stolen_ns, incomplete, lost, losses{CAUSE}, own_processes_only,
-	origin, host, since_ns, until_ns, gap_ns, data_ns, extent, suspended_samples, suspended_ns,
+	samples, cpu_ns, off_cpu_ns, idle_ns, summed_ns, idle_left_out_ns, stolen_ns, incomplete, lost,
+	losses{CAUSE}, own_processes_only, origin, host, since_ns, until_ns, gap_ns, data_ns, extent, suspended_samples, suspended_ns,
 	hidden_samples, hidden_ns, skipped_ns, unfocused_samples, unfocused_ns, left_out_of_file_ns,
 	unnamed_locations, interpreted_incomplete, interpreted_unread, interpreted_unread_reason,
 	unread_runtimes[{runtime, samples, advice}], cut_short, patterns[{filter, pattern, matched, shown_ns}].
+
+	idle_ns and summed_ns are the parts of off_cpu_ns that are idle, and statistical. idle_left_out_ns is what
+	*--no-idle* removed.
 
 	stolen_ns is time that a hypervisor took; cpu_ns does not include it. data_ns is the length of the
 	range minus its gaps: divide by data_ns to get a rate. extent is run (a command from start to
@@ -440,6 +497,14 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 	the bucket minus its gaps. If from_totals is true, the summary's samples and incomplete are not
 	counted.
 
+*waits*
+	waits[{function, reason, total_ns, count, longest_ns, longest_start_ns, longest_pid, longest_tid,
+	longest_began_earlier, longest_ongoing, threads, idle, summed_ns, group, call_file, call_line, FUNCTION}]
+
+	function is the name alone. count is an estimate unless summed_ns is 0. If no wait was timed by itself,
+	longest_ns is the greatest mean of a sum, and its start, pid and tid are null. The call is that of the
+	heaviest stack.
+
 *processes*
 	processes[{pid, ppid, name, label, container, container_id, start_ns, end_ns, cpu_ns, off_cpu_ns,
 	execs[{name, label, time_ns}], ancestors[{pid, name, label}], libraries[{path, loaded_ns,
@@ -477,7 +542,8 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 	losses{CAUSE}, history_since_ns, history_bytes, history_max_bytes, retention_ns, state_dir,
 	history_cut_short, history_error, daemon_cpu_ns, daemon_memory_bytes, workers_cpu_ns,
 	workers_memory_bytes, workers_killed, connections, own_processes_only, suspended,
-	suspended_since_ns, suspended_until_ns, suspended_ns, jit_workers, processes_without_worker
+	suspended_since_ns, suspended_until_ns, suspended_ns, jit_workers, processes_without_worker,
+	stalls, stalls_reason
 
 # FILTERS
 
@@ -543,6 +609,11 @@ must match any of its values. If different filters are given, a sample must pass
 	Only what a thread did inside its own regions that match this name or glob. With *--slower-than*,
 	only inside those that took longer than _D_. A saved _.profd_ keeps just the matching regions, and
 	the regions nested in them.
+
+*--wall*, *--no-idle*, *--reason* _WHY_
+	*--wall* counts waiting as well as CPU time: see *WAITS*. *--no-idle* does too, without the idle waits.
+	*--reason* keeps only the waits with this reason, or with several between commas, and no CPU time. A file
+	that was saved with waits always shows them. *push* takes none of these.
 
 *--save-view* _FILE_, *--view* _FILE_
 	*--save-view* writes the filters to a file. *--view* applies a file's filters as if they were typed

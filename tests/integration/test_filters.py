@@ -103,7 +103,7 @@ def test_the_manual_lists_the_json_keys(daemon, profctl):
     listed = set(re.findall(r"\w+", manual.split("# JSON KEYS\n")[1].split("\n# ")[0]))
     outputs = [profctl(*view.split(), *SAVED, "--json").output
                for view in ("tree", "functions", "callers helper", "source helper --asm",
-                            "timeline", "processes", "regions")]
+                            "timeline", "waits", "processes", "regions")]
     for output in (*outputs, profctl("status", "--json").output):
         without_causes = re.sub(r'("losses": ?){[^}]*}', r"\1", output)
         assert set(re.findall(r'"(\w+)":', without_causes)) - listed == set()

@@ -117,6 +117,18 @@ def test_labels_containers_and_cgroups(profctl, saved, owned, by):
             } == {0 if by == "none" else 1}
 
 
+def test_waits(profctl):
+    name = os.fsdecode(NAME).encode(errors="replace").decode()
+    Path("nap.py").write_text("import threading\nlock = threading.Lock()\n"
+                              "def nap(seconds): lock.acquire(timeout=seconds)\n"
+                              f"nap.__code__ = nap.__code__.replace(co_filename={name!r},\n"
+                              f"    co_name={name!r}, co_qualname={name!r})\n"
+                              "for turn in range(6): nap(turn / 15)\n")
+    profctl("record", "--wall", "-o", "a.profd", "--", "/usr/bin/python3", "nap.py")
+    for view in ["waits"], ["waits", "--idle"], ["timeline", "--wall"]:
+        assert b"EVIL" in hostile_output(profctl, *view, "-i", "a.profd"), view
+
+
 def test_processes_pages_and_hints(profctl, saved, owned):
     assert b"EVIL" in hostile_output(profctl, "processes", "-i", owned)
     for flag, name in ("--process", b"python3 " + OWNER), ("--container", OWNER), ("--unit", UNIT):
@@ -133,7 +145,7 @@ def test_processes_pages_and_hints(profctl, saved, owned):
 
 def test_what_a_view_file_or_the_command_line_holds(profctl, saved):
     name = os.fsdecode(NAME)
-    for key in "by", "sort", "uid", "container", "cgroup", "skip", "no-inline", "b\x1by":
+    for key in "by", "sort", "uid", "container", "cgroup", "skip", "no-inline", "reason", "b\x1by":
         Path("a.view").write_bytes(key.encode() + b" = " + NAME.replace(b"\n", b""))
         hostile_output(profctl, "tree", "-i", saved, "--view", "a.view")
     for words in ([name], ["tree", "-" + name], ["tree", "--" + name], ["tree", "--by", name],

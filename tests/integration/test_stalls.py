@@ -25,7 +25,8 @@ def waits(profctl, *flags, **options):
 
 
 def place(profctl, function, *flags):
-    [row] = [row for row in profctl.json("waits", *flags)["waits"] if row["function"] == function]
+    [row] = [row for row in profctl.json("waits", *flags)["waits"] if row["function"] == function
+             and not row["idle"] and row["reason"] != "cpu"]
     return row
 
 
@@ -83,6 +84,20 @@ def test_a_lock_among_a_thousand_restless_threads(daemon, profctl, spawn, build)
     assert everything.through("clone3", "start_thread", "clerk", "take_order").stacks
     assert everything.share("restless") > margin(0.95)
 
+    text = profctl("waits", "--pid", crowd.pid).output
+    assert re.search(r"^Idle: 1,00\d threads .* restless", text, re.MULTILINE)
+    assert "restless" in profctl("waits", "--pid", crowd.pid, "--idle").output.split("idle in")[1]
+    flags = re.search(r"lock +take_order .*\n +stalls.c:\d+ +(-t .*)", text)[1].split()
+    pasted = profctl.folded("dump", "--wall", *flags)
+    assert pasted.share("take_order") > 0.99
+    assert pasted.seconds == pytest.approx(stall["longest_ns"] / 1e9, abs=0.01)
+
+    assert "`profctl waits`" in profctl("functions", "--wall", "--pid", crowd.pid).errors
+    profctl("dump", "--no-idle", "--pid", crowd.pid, "-o", "a.profd")
+    saved = profctl.json("waits", "-i", "a.profd")
+    assert saved["summary"]["idle_ns"] == 0
+    assert place(profctl, "take_order", "-i", "a.profd")["longest_ns"] == stall["longest_ns"]
+
 
 @pytest.mark.statistical
 def test_short_waits_add_up(daemon, profctl, spawn, build):
@@ -131,7 +146,7 @@ def test_users_see_only_their_own_waits(daemon, profctl, spawn, build):
     wait_until(lambda: waits(profctl, "--pid", own.pid).stacks, "its wait")
     profile = waits(profctl, "--by", "pid", "--process", "waiter", user=USER)
     assert len(profile.processes) == 1 and str(own.pid) in min(profile.processes)
-    assert {stack.kernel for stack in profile.stacks} == {("[kernel]_[k]",)}
+    assert {frame for stack in profile.stacks for frame in stack.kernel} == {"[kernel]_[k]"}
     users = waits(profctl, "--by", "user", user=USER).processes
     assert users == {USER}
 
@@ -148,7 +163,7 @@ def test_python_frames_are_kept(daemon, profctl, spawn):
     shop = spawn(pythons.DEBIAN, "shop.py").finish()
     [stack] = waits(profctl, "--pid", shop.pid).through("take_order").stacks
     assert stack.has("<module>", "serve", "take_order")
-    assert place(profctl, "take_order", "--pid", shop.pid, "--idle")["reason"] == "lock"
+    assert place(profctl, "take_order", "--pid", shop.pid)["reason"] == "lock"
 
 
 @pytest.mark.statistical
@@ -199,3 +214,10 @@ def test_a_crash_keeps_a_stall_and_says_what_it_lost(testbed, profctl, spawn, bu
     testbed.start_daemon("--stalls", "false")
     assert waits(profctl, "--pid", crowd.pid, "--reason", "other").seconds > 1
     assert profctl.json("tree", "--wall")["summary"]["losses"]["waits_not_kept"] == 2
+
+
+def test_mistakes_are_named(daemon, profctl):
+    assert "--reason takes disk, lock," in profctl("waits", "--reason", "io", status=2).only_error()
+    assert "CPU time only" in profctl("push", "--wall", "http://localhost:1", status=2).only_error()
+    profctl("dump", "-o", "a.profd")
+    assert "saved without --wall" in profctl("waits", "-i", "a.profd").errors

@@ -65,6 +65,17 @@ void story_add(struct fixture *fixture)
                                 0};
         g_array_append_val(fixture->sent->samples, sample);
     }
+    for (uint32_t i = 0; i < 2; i++) {
+        struct sample wait = {STORY_SINCE_NS,
+                              NS_PER_S,
+                              threads[i],
+                              stacks[i],
+                              wait_flags(WAIT_LOCK) | (i ? SAMPLE_SUMMED : SAMPLE_UNUSUAL),
+                              0,
+                              i * 3000000,
+                              i * 7};
+        g_array_append_val(fixture->sent->samples, wait);
+    }
     for (uint32_t kind = EVENT_UNKNOWN + 1; kind < EVENT_KIND_COUNT; kind++) {
         bool is_missing_data = kind == EVENT_LOSS || kind == EVENT_GAP;
         bool has_value = is_missing_data || kind == EVENT_TOTAL;

@@ -52,6 +52,8 @@ static const char *const filter_choices[] = {
     "no-inline = yes\nhide = parse(int)",
     "skip = @system\nskip = main;*\nhighlight = *",
     "show-runtime = yes\nhighlight = <module>;price",
+    "no-idle = yes",
+    "reason = lock,other\nsince = +1500ms",
 };
 
 static struct time_axis axis_of(const struct view *view, struct range range, unsigned variant)
