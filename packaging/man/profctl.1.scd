@@ -171,7 +171,7 @@ is one of:
 |  *other*
 :  anything else, such as a stopped or frozen thread
 
-History has the waits that profd finds by looking at every thread about once a second. A wait of a second
+History has the waits that profd finds by looking at every thread about once a second. A wait of 1.25 s
 or more is timed by itself, and a shorter one may be. All other waiting is summed. A thread's total is then
 still right, but its division among callers is statistical, and the header says how much that is.
 
