@@ -119,6 +119,15 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 	with the highest peaks. Totals have no threads or stacks, so with an option that needs them, profctl
 	reads every sample instead.
 
+	With *--wall*, waiting that is not idle is drawn with a row for each reason, for the whole view and
+	in each track, and counts with CPU time to rank the tracks. The five longest single waits that are
+	not idle are drawn and listed, each with a command that shows its stack, and their tracks are always
+	drawn. Overlapping waits of one process, function and reason are listed once, and each such place
+	is listed before any is repeated. A *>* before a length means that the wait extends beyond the range.
+	Summed waits are spread over the time that they cover, and never listed. Idle waits are drawn only for
+	a recording, or when processes or threads are chosen.
+	Beside totals, profctl still reads every wait of the range.
+
 *waits* [*--idle*]
 	Rank the places where threads waited, by their total time. It implies *--wall*. A place is a reason
 	and the innermost function of the program's own, in one process or group of *--by*. For a stack without
@@ -277,7 +286,7 @@ threads and filters from the command line are not saved.
 
 # COMPARING PROFILES
 
-*diff* _OLD_ _NEW_ [*--per* run|second] [*-o* _FILE_.html] [*--fail-above* _PERCENT_]
+*diff* _OLD_ _NEW_ [*--per* run|second] [*--idle*] [*-o* _FILE_.html] [*--fail-above* _PERCENT_]
 	Say which processes and call paths account for the change, and then rank functions and call paths
 	by their change in self time. Filters apply to both sides, and *--min* applies to the size of the
 	change. A *~* marks a change within sampling noise. The noise estimate does not cover a program that
@@ -292,6 +301,13 @@ threads and filters from the command line are not saved.
 	The first lines name up to three causes that are beyond noise. A cause is a process, or whatever
 	*--by* groups. It is narrowed to a label or a container that has most of its change. Under it is
 	the deepest call path that has two thirds of that change; the path ends where it enters the kernel.
+
+	If both sides have waits, a table compares the places that waited, by function and reason: first
+	those that grew beyond noise, then those that shrank. Idle waits are left out of it, unless the place
+	is mostly not idle on either side, or *--idle* is given, which implies *--wall*. For history's waits,
+	the same is left out of the other tables; the first lines name up to three places, and the causes
+	after them are of CPU time alone. A wait that was timed by itself has only its timing error as noise.
+	A sum of short waits counts as one random sample.
 
 	If a workload's containers differ between the sides, as after a deploy, they are compared as one.
 	Its name is their host name without the suffixes that Kubernetes or Docker generated.
@@ -494,8 +510,14 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 	data_ns}], and name, label, container, pid, tid and count where they apply. They also have stretches
 	and waits, each [{FUNCTION, start_ns, end_ns, ns, total_ns}]: the periods that one function dominates,
 	on and off the CPU. count is how many processes or threads share the track. data_ns is the length of
-	the bucket minus its gaps. If from_totals is true, the summary's samples and incomplete are not
-	counted.
+	the bucket minus its gaps. If from_totals is true, the summary's samples and incomplete count only
+	waits.
+
+	With waits, a bucket also has off_cpu_ns; stalled_ns, the part that is not idle; and reason, which has
+	most of that part, or null. A track also has stalled_ns; reasons{REASON}, which divides it; and
+	stalled, which is like waits without idle waits, by the program's own functions. stalls is [{FUNCTION,
+	reason, start_ns, end_ns, began_earlier, ongoing, pid, tid, label, thread, alike}]: the 100 longest
+	single waits that are not idle, cut to the range. alike is how many more each stands for.
 
 *waits*
 	waits[{function, reason, total_ns, count, longest_ns, longest_start_ns, longest_pid, longest_tid,
@@ -535,6 +557,11 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 	largest first. Its kind is grew, shrank, appeared, vanished, or moved if only its paths changed.
 	name is the root's; label is null if the cause has several. spread_below is null if one path has
 	most of the change. Otherwise function, unless null, has most of it through many callers.
+
+	If both sides have waits, there are also waits[{FUNCTION, reason, total, old_waited_ns,
+	new_waited_ns, old_summed_ns, new_summed_ns, path}], waiting and idle. waiting is the sum of waits,
+	and idle is the rest; both are like total. waited_ns is never per second, and summed_ns is its
+	statistical part. path is the one to the function that has the largest part of the change.
 
 *status*, which has no summary
 	version, pid, started_ns, capture, capture_reason, cpu_count, frequency_hz,

@@ -4,6 +4,7 @@
 
 #include "client/analysis/wait-lanes.h"
 #include "common/clock.h"
+#include "common/compare.h"
 
 /* A column of a reason's row is drawn if it has this much waiting, or this share of its time. That
  * leaves out the delays that every thread has now and then. */
@@ -69,10 +70,23 @@ static const char *shade(const struct chart *chart, bool is_most)
     return shades[chart->terminal->unicode][is_most];
 }
 
+static int compare_reasons(const void *left, const void *right, void *track)
+{
+    const int64_t *times_ns = ((const struct track *)track)->reason_ns;
+    return ORDER(times_ns[*(const enum wait_reason *)left],
+                 times_ns[*(const enum wait_reason *)right]);
+}
+
 bool chart_print_reasons(struct chart *chart, const struct track *track)
 {
+    g_autoptr(GArray) reasons = g_array_new(FALSE, FALSE, sizeof(enum wait_reason));
+    for (enum wait_reason reason = 0; reason < WAIT_REASON_COUNT; reason++)
+        g_array_append_val(reasons, reason);
+    /* The largest comes last, because the functions' names below mostly belong to it. */
+    g_array_sort_with_data(reasons, compare_reasons, (void *)track);
     bool has_any = false;
-    for (enum wait_reason reason = 0; reason < WAIT_REASON_COUNT; reason++) {
+    for (int i = 0; i < WAIT_REASON_COUNT; i++) {
+        enum wait_reason reason = g_array_index(reasons, enum wait_reason, i);
         scoped(chart_row) row = chart_row_new(chart->terminal, chart->width);
         for (int column = 0; column < chart->width; column++) {
             int64_t time_ns = track_reason_ns(track, reason, column);

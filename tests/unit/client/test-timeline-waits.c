@@ -139,6 +139,17 @@ static void test_threads_that_stall_together_are_listed_once(void)
     g_assert_null(strstr(text, "stall 3"));
 }
 
+static void test_a_recurring_wait_leaves_room_for_others(void)
+{
+    scoped(fixture) fixture = history_new();
+    for (int64_t i = 0; i < 8; i++)
+        add_wait(fixture, "app;save", WAIT_DISK, 1000 * i + 10, 900);
+    add_wait(fixture, "app;load", WAIT_DISK, 9000, 300);
+    g_autofree char *text = draw(fixture);
+    assert_has(text, "4  +3.010s  900 ms  disk wait in save, app\n");
+    assert_has(text, "5  +9.000s  300 ms  disk wait in load, app\n");
+}
+
 static void test_totals_get_their_waits_from_another_profile(void)
 {
     scoped(fixture) totals = fixture_new();
@@ -169,6 +180,7 @@ int main(int argc, char **argv)
     g_test_add_func("/timeline-waits/crowded", test_a_stalled_track_is_drawn_among_busier_ones);
     g_test_add_func("/timeline-waits/sum", test_a_sum_is_not_named_as_a_stall);
     g_test_add_func("/timeline-waits/alike", test_threads_that_stall_together_are_listed_once);
+    g_test_add_func("/timeline-waits/recurring", test_a_recurring_wait_leaves_room_for_others);
     g_test_add_func("/timeline-waits/totals", test_totals_get_their_waits_from_another_profile);
     return g_test_run();
 }
