@@ -1,5 +1,6 @@
 /* Writes the HTML page of `profctl diff`. The page cannot filter, so it holds only summed times,
  * and no samples. */
+#include "client/analysis/diff-waits.h"
 #include "client/output/html/page.h"
 #include "client/output/html/report.h"
 #include "client/present/diff-description.h"
@@ -77,6 +78,42 @@ static void write_function_changes(FILE *file, const struct diff *diff, uint32_t
     write_changes(&totals, file, "total");
 }
 
+static void write_wait_changes(FILE *file, const struct diff *diff)
+{
+    struct change_columns changes = {0};
+    for (guint i = 0; i < diff->waits->len; i++)
+        add_change(&changes, diff, &g_array_index(diff->waits, struct diff_wait, i).change);
+    write_changes(&changes, file, "wait");
+}
+
+static void write_calls(struct json_writer *json, const struct diff *diff, uint32_t node)
+{
+    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    diff_path_functions(diff, node, functions);
+    json_begin_array(json, "calls");
+    for (guint i = 0; i < functions->len; i++)
+        json_write_uint(json, NULL, g_array_index(functions, uint32_t, i));
+    json_end_array(json);
+}
+
+static void write_waits(struct json_writer *json, const struct diff *diff)
+{
+    json_begin_array(json, "waits");
+    for (guint i = 0; i < diff->waits->len; i++) {
+        const struct diff_wait *wait = &g_array_index(diff->waits, struct diff_wait, i);
+        json_begin_object(json, NULL);
+        json_write_uint(json, "reason", wait->reason);
+        json_write_bool(json, "isSummed", wait->summed_ns[SIDE_OLD] || wait->summed_ns[SIDE_NEW]);
+        write_calls(json, diff, wait->node);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_begin_array(json, "idleLeftOut");
+    for (int side = 0; side < SIDE_COUNT; side++)
+        json_write_int(json, NULL, diff->sets_waits_apart ? diff->idle.sides[side].time_ns : 0);
+    json_end_array(json);
+}
+
 static void write_normalization(struct json_writer *json, const struct diff *diff)
 {
     g_autofree char *normalization = diff_description_normalization(diff);
@@ -90,7 +127,6 @@ static void write_causes(struct json_writer *json, const struct diff *diff,
                          const struct diff_causes *causes)
 {
     g_autoptr(GArray) lines = diff_description_causes(diff, causes);
-    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     json_begin_array(json, "causes");
     for (guint i = 0; i < lines->len; i++) {
         const struct diff_line *line = &g_array_index(lines, struct diff_line, i);
@@ -98,11 +134,7 @@ static void write_causes(struct json_writer *json, const struct diff *diff,
         json_write_string(json, "text", line->text);
         json_write_bool(json, "isDetail", line->is_detail);
         json_write_int(json, "direction", line->direction);
-        diff_path_functions(diff, line->node, functions);
-        json_begin_array(json, "calls");
-        for (guint j = 0; j < functions->len; j++)
-            json_write_uint(json, NULL, g_array_index(functions, uint32_t, j));
-        json_end_array(json);
+        write_calls(json, diff, line->node);
         json_end_object(json);
     }
     json_end_array(json);
@@ -146,9 +178,11 @@ void diff_report_write(FILE *file, const struct diff *diff, const struct diff_ca
     page_begin(file);
     uint32_t function_count = write_nodes(file, diff);
     write_function_changes(file, diff, function_count);
+    write_wait_changes(file, diff);
 
     struct json_writer json = page_begin_json(file, "diff");
     write_causes(&json, diff, causes);
+    write_waits(&json, diff);
     write_metadata(&json, diff, origins, function_count);
     page_end_json(&json);
     page_finish(file);

@@ -1,5 +1,6 @@
 #include "client/output/html/wait-columns.h"
 
+#include "client/model/wait-frame.h"
 #include "client/output/html/page.h"
 
 /* The bits of the column "stack-wait", as in page/waits.js. */
@@ -40,8 +41,22 @@ static bool write_stacks(FILE *file, const struct view *view)
     return has_sums;
 }
 
+/* Stacks of CPU time get a function too, to say what threads ran during a stall. */
+static void write_blame(FILE *file, const struct view *view)
+{
+    struct column functions = {0};
+    if (view->summary.off_cpu_ns) {
+        scoped(wait_frames) frames = wait_frames_new(view);
+        column_add(&functions, 0);
+        for (uint32_t id = 1; id <= view_stack_count(view); id++)
+            column_add(&functions, wait_frames_find(frames, id).function);
+    }
+    column_write(&functions, file, "stack-blame");
+}
+
 void wait_columns_write(FILE *file, const struct view *view)
 {
+    write_blame(file, view);
     bool has_sums = write_stacks(file, view);
     struct column spans = {0};
     struct column counts = {0};

@@ -60,6 +60,22 @@ static uint32_t add_function(struct reader *reader, const char *declaration)
     return location;
 }
 
+/* Reads "REASON", or "REASON COUNT SPAN" for a sum. */
+static void describe_wait(struct sample *wait, const char *text)
+{
+    g_auto(GStrv) words = g_strsplit(text, " ", 3);
+    enum wait_reason reason = 0;
+    while (reason < WAIT_REASON_COUNT && strcmp(wait_reason_name(reason), words[0]) != 0)
+        reason++;
+    g_assert_cmpint(reason, <, WAIT_REASON_COUNT);
+    wait->flags |= wait_flags(reason);
+    if (!words[1])
+        return;
+    wait->flags |= SAMPLE_SUMMED;
+    wait->wait_count = number(words[1]);
+    wait->span_us = number(words[2]) * NS_PER_MS / NS_PER_US;
+}
+
 static void add_sample(struct reader *reader, const char *text)
 {
     struct dictionary *dictionary = reader->profile->dictionary;
@@ -84,6 +100,8 @@ static void add_sample(struct reader *reader, const char *text)
             sample.flags |= SAMPLE_INCOMPLETE;
         else if (strcmp(*id, "[off-cpu]") == 0)
             sample.flags |= SAMPLE_OFF_CPU;
+        else if (g_str_has_prefix(*id, "[off-cpu] "))
+            describe_wait(&sample, strchr(*id, ' ') + 1);
         else
             sample.stack = dictionary_add_stack(dictionary, sample.stack,
                                                 location ?: add_function(reader, *id));

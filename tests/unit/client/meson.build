@@ -47,6 +47,7 @@ answer_files = files(
   'answers/standard-libraries.txt',
   'answers/times.txt',
   'answers/virtual-machines.txt',
+  'answers/waits.txt',
 )
 test_answers = executable('test-answers', 'test-answers.c', 'answer-file.c',
   link_with: profile_fixture,

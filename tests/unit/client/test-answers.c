@@ -8,6 +8,7 @@
 #include "client/analysis/nearest-function.h"
 #include "client/analysis/timeline.h"
 #include "client/analysis/tree.h"
+#include "client/analysis/wait-places.h"
 #include "client/filter/view-file.h"
 #include "client/model/pattern-spelling.h"
 #include "client/model/time-range.h"
@@ -128,6 +129,45 @@ static void answer_timeline(GString *text, const struct view *view, const char *
     }
 }
 
+static void append_stall(GString *text, const struct view *view, const struct stall *stall)
+{
+    g_string_append_printf(text, "%s%g at %g in %u",
+                           stall->began_earlier || stall->is_ongoing ? ">" : "",
+                           ms(stall->length_ns), ms(stall->start_ns - FIXTURE_START_NS),
+                           dictionary_thread(view->profile->dictionary, stall->thread)->tid);
+}
+
+static void answer_waits(GString *text, const struct view *view, const char *)
+{
+    scoped(wait_places) ranked = wait_places_new(view);
+    for (guint i = 0; i < ranked->places->len; i++) {
+        const struct wait_place *place = &g_array_index(ranked->places, struct wait_place, i);
+        g_string_append_printf(text, "%s%s ", place->is_idle ? "idle " : "",
+                               dictionary_string(view->profile->dictionary, place->group));
+        append_function(text, view, place->function);
+        g_string_append_printf(text, " %s %g %g %u %u ", wait_reason_name(place->reason),
+                               ms(place->total_ns), ms(place->summed_ns), (unsigned)place->count,
+                               place->threads);
+        if (place->longest.thread)
+            append_stall(text, view, &place->longest);
+        else
+            g_string_append_printf(text, "~%g", ms(place->longest.length_ns));
+        g_string_append_c(text, '\n');
+    }
+}
+
+static void answer_stalls(GString *text, const struct view *view, const char *)
+{
+    g_autoptr(GArray) stalls = stalls_find(view, G_MAXUINT);
+    for (guint i = 0; i < stalls->len; i++) {
+        const struct stall *stall = &g_array_index(stalls, struct stall, i);
+        append_function(text, view, stall->function);
+        g_string_append_printf(text, " %s ", wait_reason_name(stall->reason));
+        append_stall(text, view, stall);
+        g_string_append_c(text, '\n');
+    }
+}
+
 static void append_path(GString *text, const struct view *view, uint32_t id)
 {
     const struct path *path = view_path(view, id);
@@ -210,6 +250,7 @@ static const struct {
     {"inverted", answer_inverted}, {"callers", answer_callers},     {"processes", answer_processes},
     {"timeline", answer_timeline}, {"matches", answer_matches},     {"spell", answer_spell},
     {"patterns", answer_patterns}, {"view-file", answer_filters},   {"nearest", answer_nearest},
+{"waits", answer_waits}, {"stalls", answer_stalls},
 };
 
 static bool set_filters(struct filters *filters, const GPtrArray *lines)

@@ -15,10 +15,13 @@ import {
   spellCalls,
   spellPattern,
 } from "../../../client/output/html/page/patterns.js";
+import { findStalls } from "../../../client/output/html/page/stalls.js";
 import { choicesOf, PLAIN_VIEW } from "../../../client/output/html/page/state.js";
 import { bucketLoad, fillBuckets, listTracks } from "../../../client/output/html/page/tracks.js";
 import { childRows } from "../../../client/output/html/page/tree-rows.js";
 import { formatView } from "../../../client/output/html/page/view-file.js";
+import { rankPlaces } from "../../../client/output/html/page/wait-places.js";
+import { REASONS } from "../../../client/output/html/page/waits.js";
 
 const NS_PER_MS = 1e6;
 const ms = (ns) => ns / NS_PER_MS;
@@ -62,6 +65,10 @@ function choose(profile, filters) {
       choices.range[Number(key === "until")] = parseFloat(value) * NS_PER_MS;
     } else if (key === "by") {
       choices.by = value;
+    } else if (key === "reason") {
+      choices.reason = [...choices.reason, value];
+    } else if (key === "no-idle") {
+      choices[key] = value === "true";
     } else if (key === "pid" || key === "tid") {
       choices.tasks = { key, ids: [...choices.tasks.ids, Number(value)] };
     } else {
@@ -96,6 +103,18 @@ function treeLines(totals, inverted, above = null) {
   ]);
 }
 
+function stallWords({ since, until, tid, isCut }) {
+  return `${isCut ? ">" : ""}${ms(until - since)} at ${ms(since)} in ${tid}`;
+}
+
+function placeLine({ functions }, place) {
+  const { root, id, reason, isIdle, total, summed, count, tids, longest, stall } = place;
+  const names = [functions[root].name, written(functions[id]), REASONS[reason]];
+  const figures = [ms(total), ms(summed), count, tids.size];
+  const last = stall ? stallWords(stall) : `~${ms(longest)}`;
+  return (isIdle ? "idle " : "") + [...names, ...figures, last].join(" ");
+}
+
 const VERBS = {
   summary: ({ samples, total, waiting, leftOut }) => [
     [samples, ...[total[0] - waiting[0], waiting[0], leftOut].map(ms)].join(" "),
@@ -127,6 +146,12 @@ const VERBS = {
       return threads.length ? keys.map((key) => line(key).join(" ")) : [];
     });
   },
+  waits: (totals, choices) =>
+    rankPlaces(totals, choices).map((place) => placeLine(totals.profile, place)),
+  stalls: (totals, choices) =>
+    findStalls(totals, choices).map((stall) =>
+      [written(totals.profile.functions[stall.id]), REASONS[stall.reason], stallWords(stall)].join(" "),
+    ),
   matches: ({ profile: { tree, functions }, matches: { colour } }) =>
     [...colour.keys()]
       .filter((path) => colour[path] && !colour[tree.parent[path]])

@@ -6,6 +6,7 @@ import { REASONS } from "./waits.js";
 
 const MAX_ADDRESS_LENGTH = 1 << 19;
 const ADDRESS_EFFECTS = ["hide", "skip", "focus", "highlight"];
+const LOCAL_KEYS = ["range", "span", "stall", "selection", "zoom", "row", "pid", "tid"];
 
 /**
  * @typedef {import("./state.js").View} View
@@ -88,8 +89,7 @@ export function parseAddress(text, rules) {
   const fields = new URLSearchParams(text);
   const isForeign = (fields.get("report") ?? id) !== id;
   // Times and numbers would mean something else here than in the report that they came from.
-  for (const key of isForeign ? ["range", "span", "selection", "zoom", "row", "pid", "tid"] : [])
-    fields.delete(key);
+  for (const key of isForeign ? LOCAL_KEYS : []) fields.delete(key);
 
   const by = groupings.find((each) => each === fields.get("by")) ?? initial.by;
   const patterns = readPatterns(fields, rules);
@@ -103,6 +103,7 @@ export function parseAddress(text, rules) {
     sort: fields.get("sort") ?? "",
     zoom: readNumbers(fields.get("zoom"), rules.countFunctions(by)),
     span: readSpan(fields.get("span"), length),
+    stall: readNumbers(fields.get("stall")).slice(0, 2),
     inverted: fields.get("inverted") === "true",
     threads: fields.get("threads") === "true",
     clock: fields.get("clock") ?? "",

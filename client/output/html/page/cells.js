@@ -3,6 +3,7 @@ import { shownAs } from "./data.js";
 import { element, swatch } from "./dom.js";
 import { COLOURS } from "./patterns.js";
 import { milliseconds, percent } from "./format.js";
+import { reasonColour, REASONS } from "./waits.js";
 
 /** @typedef {import("./totals.js").Times} Times */
 
@@ -59,6 +60,25 @@ export function functionLabel(info, colour = 0, isFound = false) {
     element("span", isFound ? "name found" : "name", name),
     element("span", "muted", module),
   );
+}
+
+/** Returns a function's label with `owner`, such as its process, in place of its module.
+ * @param {import("./data.js").FunctionInfo} info @param {string} owner @param {boolean} isFound */
+export function placeLabel(info, owner, isFound = false) {
+  const label = functionLabel(info, 0, isFound);
+  label.lastElementChild?.replaceWith(element("span", "name muted", owner));
+  return label;
+}
+
+/** @param {number} reason an index in REASONS */
+export function reasonLabel(reason, text = REASONS[reason]) {
+  return element("span", "", swatch(reasonColour(reason)), text);
+}
+
+/** Returns the label of a row that opens. @param {boolean} isOpen @param {string} text */
+export function foldLabel(isOpen, text) {
+  const arrow = element("span", "twisty", isOpen ? "▾" : "▸");
+  return element("span", "label muted", arrow, element("span", "name", text));
 }
 
 /** @param {(Node | string)[]} children */

@@ -1,21 +1,25 @@
-// The page for a diff: a flame graph coloured by change, and a table of the functions that changed
-// most.
-import { functionLabel, timeCell, toolbar } from "./cells.js";
+// The page for a diff: a flame graph coloured by change, and tables of the functions and the waits
+// that changed most.
+import { functionLabel, placeLabel, reasonLabel, timeCell, toolbar } from "./cells.js";
 import { isRanked, PathTree, readColumn, readJson, shownAs } from "./data.js";
 import { button, byId, element, legend } from "./dom.js";
 import { Flame } from "./flame.js";
-import { searchFunctions } from "./search.js";
+import { holdsSearch, searchFunctions } from "./search.js";
 import { showHeading } from "./shell.js";
 import { Table } from "./table.js";
 import { milliseconds, percent } from "./format.js";
+import { REASONS } from "./waits.js";
 
 /**
  * @typedef {{cpuChange: number, cpuNoise: number, hasWaits: boolean, basis: string,
- *   unit: string, warnings: string[], causes: CauseLine[],
+ *   unit: string, warnings: string[], causes: CauseLine[], waits: DiffWait[],
+ *   idleLeftOut: [before: number, after: number],
  *   functions: import("./data.js").FunctionInfo[],
  *   sides: {origin: string, summary: import("./data.js").Summary}[]}} DiffJson
  * @typedef {{text: string, isDetail: boolean, direction: number, calls: number[]}} CauseLine The
  *   line ends with the path whose function ids are in `calls`.
+ * @typedef {{reason: number, isSummed: boolean, calls: number[]}} DiffWait a place where threads
+ *   waited. `calls` leads from its root to its function.
  * @typedef {ReturnType<typeof readChanges>} Changes
  */
 
@@ -120,35 +124,42 @@ class DiffFlameScreen {
   }
 }
 
+/** @param {Changes} changes @param {number} index */
+function changeSize({ before, after }, index) {
+  return Math.abs(after[index] - before[index]);
+}
+
+/** @param {string} title @param {Changes} changes @param {string} unit
+ * @returns {import("./table.js").Column<number>[]} */
+function changeColumns(title, changes, unit) {
+  return [
+    {
+      title: `${title} ± ${unit}`,
+      cell: (index) => changeCell(changes, index),
+      rank: (index) => changeSize(changes, index),
+    },
+    {
+      title: `Old ${unit}`,
+      cell: (index) => timeCell(changes.before[index]),
+      rank: (index) => changes.before[index],
+    },
+    {
+      title: `New ${unit}`,
+      cell: (index) => timeCell(changes.after[index]),
+      rank: (index) => changes.after[index],
+    },
+  ];
+}
+
 /** @param {import("./data.js").FunctionInfo[]} functions @param {import("./shell.js").Shell} shell
  * @param {string} unit @returns {import("./shell.js").Screen} */
 function diffFunctionsScreen(functions, shell, unit) {
   const [self, total] = [readChanges("self"), readChanges("total")];
-  const size = (/** @type {Changes} */ { before, after }, /** @type {number} */ id) =>
-    Math.abs(after[id] - before[id]);
-  /** @type {(title: string, changes: Changes) => import("./table.js").Column<number>[]} */
-  const columns = (title, changes) => [
-    {
-      title: `${title} ± ${unit}`,
-      cell: (id) => changeCell(changes, id),
-      rank: (id) => size(changes, id),
-    },
-    {
-      title: `Old ${unit}`,
-      cell: (id) => timeCell(changes.before[id]),
-      rank: (id) => changes.before[id],
-    },
-    {
-      title: `New ${unit}`,
-      cell: (id) => timeCell(changes.after[id]),
-      rank: (id) => changes.after[id],
-    },
-  ];
   const table = new Table(shell, {
     name: "changes",
     columns: [
-      ...columns("Self", self),
-      ...columns("Total", total),
+      ...changeColumns("Self", self, unit),
+      ...changeColumns("Total", total, unit),
       { title: "Function", classes: "wide", cell: (id) => functionLabel(functions[id]) },
     ],
     identify: (id) => id,
@@ -157,7 +168,10 @@ function diffFunctionsScreen(functions, shell, unit) {
   });
   const ranked = [...functions.keys()]
     .filter((id) => isRanked(functions[id]) && total.before[id] + total.after[id])
-    .sort((a, b) => size(self, b) - size(self, a) || size(total, b) - size(total, a));
+    .sort(
+      (a, b) =>
+        changeSize(self, b) - changeSize(self, a) || changeSize(total, b) - changeSize(total, a),
+    );
   return {
     name: "Functions",
     parts: [
@@ -173,6 +187,54 @@ function diffFunctionsScreen(functions, shell, unit) {
       );
     },
   };
+}
+
+/** @param {DiffJson} diff @param {import("./shell.js").Shell} shell
+ * @param {(calls: number[]) => void} reveal @returns {import("./shell.js").Screen} */
+function diffWaitsScreen({ waits, functions, unit }, shell, reveal) {
+  const rootOf = (/** @type {number} */ index) => functions[waits[index].calls[0]];
+  const idOf = (/** @type {number} */ index) => waits[index].calls.at(-1) ?? 0;
+  const table = new Table(shell, {
+    name: "waits",
+    columns: [
+      ...changeColumns("Wait", readChanges("wait"), unit),
+      { title: "Reason", classes: "word", cell: (index) => reasonLabel(waits[index].reason) },
+      {
+        title: "Function",
+        classes: "wide",
+        cell: (index) => placeLabel(functions[idOf(index)], rootOf(index).name),
+      },
+    ],
+    identify: (index) => index,
+    open: (index) => reveal(waits[index].calls),
+  });
+  const remark = waits.some(({ isSummed }) => isSummed)
+    ? " The division of short waits among callers is statistical."
+    : "";
+  const hint = `~ marks a change within noise.${remark} Double-click or Enter shows the path.`;
+  return {
+    name: "Waits",
+    parts: [toolbar(element("span", "muted", hint)), table.root],
+    matches: () => table.matches(() => true),
+    show: () => {
+      const found = searchFunctions(functions, shell.search);
+      table.show(
+        [...waits.keys()].filter(
+          (index) =>
+            !found ||
+            found[idOf(index)] ||
+            holdsSearch(shell.search, rootOf(index).name, REASONS[waits[index].reason]),
+        ),
+      );
+    },
+  };
+}
+
+/** @param {DiffJson} diff */
+function describeIncluded({ idleLeftOut: [before, after], unit }) {
+  const idle = `${milliseconds(before)} → ${milliseconds(after)} ${unit}`;
+  const rest = before + after ? `, except for work (${idle}): --idle adds that` : "";
+  return `The graph and the table include waiting${rest}`;
 }
 
 /** @param {CauseLine} line @param {PathTree} tree @param {(calls: number[]) => void} reveal */
@@ -191,15 +253,16 @@ function causeLine({ text, isDetail, direction, calls }, tree, reveal) {
 
 /** @param {import("./shell.js").Shell} shell */
 export function openDiff(shell) {
-  const { sides, functions, cpuChange, cpuNoise, hasWaits, basis, unit, warnings, causes } =
-    /** @type {DiffJson} */ (readJson("diff"));
+  const diff = /** @type {DiffJson} */ (readJson("diff"));
+  const { sides, functions, cpuChange, cpuNoise, hasWaits, basis, unit, warnings, causes } = diff;
   const caveats = sides.flatMap(({ origin, summary }) =>
     [...summary.caveats, summary.whyEmpty].filter(Boolean).map((text) => `${origin}: ${text}`),
   );
   caveats.push(...warnings);
-  if (hasWaits) caveats.push("The graph and the table include waiting");
+  if (hasWaits) caveats.unshift(describeIncluded(diff));
   const { filters } = sides[0].summary;
-  showHeading(`${sides[0].origin} → ${sides[1].origin}`, filters && `with ${filters}`, caveats);
+  const title = `${sides[0].origin} → ${sides[1].origin}`;
+  showHeading(title, filters && `with ${filters}`, caveats, hasWaits);
   byId("report-keys").hidden = true;
   const isNoise = Math.abs(cpuChange) <= cpuNoise;
   const [before, after] = sides.map(
@@ -225,5 +288,9 @@ export function openDiff(shell) {
   const summary = element("ul", "causes", ...causes.map((line) => causeLine(line, tree, reveal)));
   summary.ariaLabel = "What changed";
   byId("caveats").before(summary);
-  shell.setScreens([graph, diffFunctionsScreen(functions, shell, unit)]);
+  shell.setScreens([
+    graph,
+    diffFunctionsScreen(functions, shell, unit),
+    ...(diff.waits.length ? [diffWaitsScreen(diff, shell, reveal)] : []),
+  ]);
 }

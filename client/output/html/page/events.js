@@ -77,7 +77,7 @@ export function processesInRange(totals, { range }) {
 }
 
 /** Returns the process, container and thread of an event, for people to read.
- * @param {Profile} profile @param {TimelineEvent} event */
+ * @param {Profile} profile @param {{process?: number, thread?: number}} event */
 export function describeOwner({ processes, threads }, { process = -1, thread = -1 }) {
   if (process < 0) return "";
   const { label, pid, container } = processes[process];

@@ -13,7 +13,8 @@ function openReport(shell) {
   const report = whyEmpty ? null : new Report(profile, shell);
   const names = report?.timeline.processNames ?? [];
   const others = names.length > 1 ? ` and ${names.length - 1} more` : "";
-  showHeading(`${names[0] ?? "Profile"}${others}`, host ? `${period} on ${host}` : period, caveats);
+  const title = `${names[0] ?? "Profile"}${others}`;
+  showHeading(title, host ? `${period} on ${host}` : period, caveats, profile.hasWaits);
   if (whyEmpty) {
     shell.message = whyEmpty;
     shell.show();

@@ -12,13 +12,19 @@ import { addPatterns, matchPatterns, spellCalls } from "./patterns.js";
 import { RegionsScreen } from "./regions-screen.js";
 import { searchFunctions } from "./search.js";
 import { showDetails, showFilters } from "./sidebar.js";
+import { findStalls } from "./stalls.js";
+import { StallsScreen } from "./stalls-screen.js";
 import { choicesOf, isSame, PLAIN_VIEW } from "./state.js";
 import { Timeline } from "./timeline.js";
 import { formatView, viewCaveat } from "./view-file.js";
 import { WaitBar } from "./wait-bar.js";
 import { IDLE_WAIT } from "./waits.js";
+import { WaitsScreen } from "./waits-screen.js";
 
-/** @typedef {import("./state.js").Choices} Choices */
+/**
+ * @typedef {import("./state.js").Choices} Choices
+ * @typedef {import("./stalls.js").Stall} Stall
+ */
 
 export class Report {
   /** @type {Uint8Array | null} */
@@ -28,6 +34,8 @@ export class Report {
   #earlier = [];
   /** The profile in the grouping that the report was made with. */
   #base;
+  /** @type {{matches?: import("./patterns.js").PathMatches, all: Stall[]}} */
+  #stalls = { all: [] };
 
   /** @param {import("./data.js").Profile} profile @param {import("./shell.js").Shell} shell */
   constructor(profile, shell) {
@@ -64,7 +72,40 @@ export class Report {
       new ProcessesScreen(this),
       new EventsScreen(this),
       ...(events.some(({ kind }) => kind === "region") ? [new RegionsScreen(this)] : []),
+      ...(profile.hasWaits ? this.#makeWaitScreens() : []),
     ]);
+  }
+
+  #makeWaitScreens() {
+    const [waits, stalls] = [new WaitsScreen(this), new StallsScreen(this)];
+    Object.assign(this.shell.keys, {
+      w: () => this.shell.go(waits.name),
+      I: () => this.waitBar.toggleIdle(),
+      "[": () => stalls.step(-1),
+      "]": () => stalls.step(1),
+    });
+    byId("wait-keys").hidden = false;
+    return [waits, stalls];
+  }
+
+  /** The stalls that pass the filters, the longest first. The range neither removes nor cuts them. */
+  get stalls() {
+    const { totals, choices, profile } = this;
+    if (profile.hasWaits && this.#stalls.matches !== totals.matches)
+      this.#stalls = {
+        matches: totals.matches,
+        all: findStalls(totals, { ...choices, range: null }),
+      };
+    return this.#stalls.all;
+  }
+
+  /** Shows a stall, and makes its whole time the range. @param {Stall} part may be cut to a range */
+  selectStall(part) {
+    const { tid, since, until } =
+      this.stalls.find(
+        (each) => each.tid === part.tid && each.since <= part.since && part.since < each.until,
+      ) ?? part;
+    this.shell.go("Stalls", { range: this.timeline.fit([since, until]), stall: [tid, since] });
   }
 
   /** What the keys and the sidebar act on. */
@@ -95,7 +136,6 @@ export class Report {
       t: () => timeline.toggleThreads(),
       z: () => timeline.toggleZoom(),
       i: () => tree.invert(),
-      I: () => this.waitBar.toggleIdle(),
       g: () => byId("grouping").focus(),
       u: () => this.#undo(),
     });
@@ -152,7 +192,6 @@ export class Report {
       : `No samples are left: ${idleAdvice}clear the range, or remove a filter.`;
     /** @type {HTMLSelectElement} */ (byId("grouping")).value = choices.by;
     showFilters(this);
-    this.waitBar.show();
     this.timeline.show();
     shell.show();
   }

@@ -23,8 +23,10 @@ import { printable } from "./format.js";
  * @property {boolean} [worksWithoutSamples]
  */
 
-/** @param {string} title @param {string} period @param {string[]} caveats */
-export function showHeading(title, period, caveats) {
+/** @param {string} title @param {string} period @param {string[]} caveats
+ * @param {boolean} hasWaits */
+export function showHeading(title, period, caveats, hasWaits) {
+  byId("caveats").classList.toggle("run-in", hasWaits);
   document.title = `${printable(title)} - profd`;
   byId("title").textContent = printable(title);
   byId("period").textContent = byId("period").title = printable(period);
@@ -218,7 +220,10 @@ export class Shell {
     }
     const holder = byId("screen");
     const parts = this.shown?.parts ?? [element("p", "message", this.message)];
-    if (holder.firstChild !== parts[0]) holder.replaceChildren(...parts);
+    if (holder.firstChild !== parts[0]) {
+      holder.replaceChildren(...parts);
+      byId("tabs").querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" });
+    }
     this.shown?.show();
     this.#search.show();
     this.moved();

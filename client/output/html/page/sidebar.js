@@ -101,7 +101,7 @@ function describeTask({ threads, processes, groupings }, key, id) {
 /** @param {Report} report */
 export function showFilters(report) {
   const {
-    choices: { patterns, tasks, reason, "no-idle": hidesIdle },
+    choices: { patterns, tasks },
     totals,
     profile,
   } = report;
@@ -120,8 +120,6 @@ export function showFilters(report) {
         ids.length > 1 ? counted(ids.length, noun) : describeTask(profile, tasks.key, ids[0]),
       ),
     ),
-    ...reason.map((name) => chip(() => report.waitBar.toggleReason(name), "reason", name)),
-    ...(hidesIdle ? [chip(() => report.choose({ "no-idle": false }), "hide", "idle waits")] : []),
     ...patterns.map((pattern) => {
       const { effect, text, colour } = pattern;
       const nearest = totals.matches.unmatched.get(text);
@@ -144,5 +142,5 @@ export function showFilters(report) {
     );
   if (profile.summary.filters)
     chips.unshift(element("span", "muted", `Made with ${profile.summary.filters}`));
-  refill(byId("chips"), chips);
+  refill(byId("chips"), [...chips, ...report.waitBar.draw()]);
 }

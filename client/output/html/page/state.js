@@ -19,6 +19,7 @@
  * @property {string} sort "TABLE:COLUMN" for each sorted table, with commas between them
  * @property {number[]} zoom the call path that fills the flame graph's width
  * @property {Span | null} span the time that fills the timeline's width
+ * @property {number[]} stall the TID of the selected stall, and a time within that stall
  * @property {boolean} inverted
  * @property {boolean} threads true if the timeline has a track for each thread
  * @property {string} clock the time zone of clock times
@@ -37,6 +38,7 @@ export const PLAIN_VIEW = {
   sort: "",
   zoom: [],
   span: null,
+  stall: [],
   inverted: false,
   threads: false,
   clock: "",

@@ -23,6 +23,8 @@ const MIN_TEXT_WIDTH = 240;
  * @property {(row: Row) => string | number} identify gives the row's key
  * @property {(row: Row) => Partial<import("./state.js").View>} [select] says how the view records
  *   that the row is highlighted. By default, its `row` has the key
+ * @property {(row: Row) => number} [section] rows are in the order of their sections, and are
+ *   sorted within each
  * @property {() => void} [moved]
  * @property {(row: Row) => number} [depth] indents the last column
  * @property {(row: Row) => void} [open]
@@ -84,11 +86,12 @@ export class Table {
 
   /** @param {Row[]} rows @param {string | number} key of the row to highlight */
   show(rows, key = this.wantedKey) {
-    const { identify, columns } = this.options;
+    const { identify, columns, section } = this.options;
     const { title = "", rank } = this.order ?? {};
     const wanted = String(key);
     const wasInView = this.#isInView(this.cursor);
     this.rows = rank ? [...rows].sort((left, right) => rank(right) - rank(left)) : rows;
+    if (section) this.rows = [...this.rows].sort((left, right) => section(left) - section(right));
     this.cursor = wanted ? this.rows.findIndex((row) => String(identify(row)) === wanted) : -1;
     this.root.ariaRowCount = String(rows.length + 1);
     this.#body.style.height = `${rows.length * ROW_HEIGHT}px`;

@@ -14,6 +14,7 @@ import {
 } from "./dom.js";
 import { describeOwner } from "./events.js";
 import { drawLane, drawTrack, LANE_HEIGHT, listLanes, TRACK_HEIGHT } from "./lanes.js";
+import { describeStall, drawStalls, layOutStalls } from "./stall-lanes.js";
 import { isSame, PLAIN_VIEW } from "./state.js";
 import { chosenThreads } from "./totals.js";
 import { bucketLoad, fillBuckets, LAYERS, listTracks } from "./tracks.js";
@@ -55,6 +56,8 @@ export class Timeline {
   #inputs = [];
   /** @type {number | null} */
   #dragStart = null;
+  /** These lanes come first. @type {import("./stalls.js").Stall[][]} */
+  #stallLanes = [];
   #lanes = byId("lanes");
   #clocks;
 
@@ -67,7 +70,6 @@ export class Timeline {
     const owners = busiestFirst.map((each) => profile.processes[profile.threads[each].process]);
     this.processNames = [...new Set(owners.map(({ label }) => label))];
     this.eventLanes = listLanes(profile);
-    this.tracksTop = this.eventLanes.length * LANE_HEIGHT;
     this.#clocks = listClocks(profile);
     fillSelect(
       byId("zone"),
@@ -103,6 +105,10 @@ export class Timeline {
     return this.report.shell.view.span ?? [0, this.report.profile.length];
   }
 
+  get tracksTop() {
+    return (this.#stallLanes.length + this.eventLanes.length) * LANE_HEIGHT;
+  }
+
   get clock() {
     return this.#clocks.find(({ id }) => id === this.report.shell.view.clock) ?? this.#clocks[0];
   }
@@ -130,6 +136,7 @@ export class Timeline {
       this.#tracks = listTracks(profile, shell.view.threads);
     this.#trackInputs = [profile.by, shell.view.threads];
     const chosen = chosenThreads(profile, choices);
+    this.#stallLanes = layOutStalls(profile, this.report.stalls, this.span);
     // The names come first, because they decide whether a scroll bar takes some of the width.
     this.#showNames(chosen);
     const width = (this.width = this.#lanes.clientWidth);
@@ -160,9 +167,10 @@ export class Timeline {
   /** @param {Uint8Array} chosen by thread */
   #showNames(chosen) {
     const { totals, choices } = this.report;
-    const lanes = this.eventLanes.map(({ name }) =>
-      element("div", "muted", element("span", "name", name)),
-    );
+    const lanes = [
+      ...this.#stallLanes.map((_, index) => (index ? "" : "Longest stalls")),
+      ...this.eventLanes.map(({ name }) => name),
+    ].map((name) => element("div", "muted", element("span", "name", name)));
     const tracks = this.#tracks.map((track) => {
       const { name, tasks, threads } = track;
       const cpu = threads.length
@@ -241,7 +249,11 @@ export class Timeline {
       drawTrack(pen, this.#loads[index], this.tracksTop + (index + 1) * TRACK_HEIGHT - 1);
     });
     context.globalAlpha = 1;
-    this.eventLanes.forEach(({ events }, index) => drawLane(pen, events, index * LANE_HEIGHT));
+    const { profile } = this.report;
+    this.#stallLanes.forEach((lane, index) => drawStalls(pen, profile, lane, index * LANE_HEIGHT));
+    this.eventLanes.forEach(({ events }, index) =>
+      drawLane(pen, events, (this.#stallLanes.length + index) * LANE_HEIGHT),
+    );
     context.fillStyle = palette("line");
     for (let y = 0; y < height;) {
       y += y < this.tracksTop ? LANE_HEIGHT : TRACK_HEIGHT;
@@ -262,15 +274,41 @@ export class Timeline {
     return [name, `${kind} at ${this.#describeTime(since)}${length}`, owner];
   }
 
-  /** Returns the innermost event under the pointer. @param {PointerEvent} event */
-  #eventAt(event) {
+  /** Returns the last of the spans under the pointer, or else one that is near.
+   * @template {{since: number, until: number}} T @param {PointerEvent} event @param {T[]} spans */
+  #spanAt(event, spans) {
     const x = this.#pointerX(event);
     const [since, until] = [this.#timeAt(x - 4), this.#timeAt(x + 4)];
-    const events = this.eventLanes[Math.floor(this.#pointerY(event) / LANE_HEIGHT)]?.events ?? [];
     const time = this.#timeAt(x);
     return (
-      events.filter((each) => each.since <= time && each.until >= time).pop() ??
-      events.find((each) => each.since <= until && each.until >= since)
+      spans.findLast((each) => each.since <= time && each.until >= time) ??
+      spans.find((each) => each.since <= until && each.until >= since)
+    );
+  }
+
+  /** @param {PointerEvent} event */
+  #eventAt(event) {
+    const lane = Math.floor(this.#pointerY(event) / LANE_HEIGHT) - this.#stallLanes.length;
+    return this.#spanAt(event, this.eventLanes[lane]?.events ?? []);
+  }
+
+  /** @param {PointerEvent} event */
+  #trackAt(event) {
+    return Math.floor((this.#pointerY(event) - this.tracksTop) / TRACK_HEIGHT);
+  }
+
+  /** Returns the stall under the pointer: in a lane, or the longest one in a track.
+   * @param {PointerEvent} event */
+  #stallAt(event) {
+    const lane = this.#stallLanes[Math.floor(this.#pointerY(event) / LANE_HEIGHT)];
+    const track = this.#tracks[this.#trackAt(event)];
+    if (!track) return this.#spanAt(event, lane ?? []);
+    const threads = new Set(track.threads);
+    const time = this.#timeAt(this.#pointerX(event));
+    const least = this.#timeAt(BUCKET_WIDTH) - this.#timeAt(0);
+    return this.report.stalls.find(
+      ({ since, until, thread }) =>
+        since <= time && time < until && until - since >= least && threads.has(thread),
     );
   }
 
@@ -288,9 +326,11 @@ export class Timeline {
       return showTooltip(event, []);
     }
     const hit = this.#eventAt(event);
-    const index = Math.floor((this.#pointerY(event) - this.tracksTop) / TRACK_HEIGHT);
+    const stall = this.#stallAt(event);
+    const about = stall ? describeStall(this.report.profile, this.clock, stall) : [];
+    const index = this.#trackAt(event);
     const loads = this.#loads[index];
-    if (!loads) return showTooltip(event, hit ? this.#describeEvent(hit) : []);
+    if (!loads) return showTooltip(event, hit ? this.#describeEvent(hit) : about);
     const x = Math.min(this.#pointerX(event), this.width - 1);
     const { cpu, idle, byReason } = bucketLoad(
       loads,
@@ -305,6 +345,7 @@ export class Timeline {
       `${isInGap ? "No data" : `${percent(cpu, 1)} of one CPU`} at ${this.#describeTime(time)}`,
       ...REASONS.flatMap((name, reason) => describeWaiting(`waiting (${name})`, byReason[reason])),
       ...describeWaiting("idle", idle),
+      ...about.slice(0, 1).map((text) => `Click for the stall: ${text}`),
     ]);
   }
 
@@ -312,9 +353,10 @@ export class Timeline {
   #release(event) {
     if (this.#dragStart === null) return;
     const range = this.#dragged(event);
-    const hit = this.#eventAt(event);
+    const [hit, stall] = [this.#eventAt(event), this.#stallAt(event)];
     this.#dragStart = null;
-    if (range) this.report.choose({ range: this.#fit(range) });
+    if (range) this.report.choose({ range: this.fit(range) });
+    else if (stall) this.report.selectStall(stall);
     else if (hit) this.report.choose(this.choicesFor(hit));
     else if (this.report.choices.range) this.report.choose({ range: null });
   }
@@ -324,17 +366,17 @@ export class Timeline {
    * @param {TimelineEvent} event @returns {Partial<import("./state.js").Choices>} */
   choicesFor({ kind, since, until, thread = -1 }) {
     const owner = kind === "region" && this.report.profile.threads[thread];
-    if (owner) return { range: this.#fit([since, until]), tasks: { key: "tid", ids: [owner.tid] } };
+    if (owner) return { range: this.fit([since, until]), tasks: { key: "tid", ids: [owner.tid] } };
     const next = this.report.profile.events.reduce(
       (first, each) =>
         each.kind === kind && each.since > since ? Math.min(first, each.since) : first,
       Infinity,
     );
-    return { range: this.#fit([since, until > since ? until : next]) };
+    return { range: this.fit([since, until > since ? until : next]) };
   }
 
-  /** @param {Span} range @returns {Span} */
-  #fit([since, until]) {
+  /** Returns the nearest range that can be selected. @param {Span} range @returns {Span} */
+  fit([since, until]) {
     const { length } = this.report.profile;
     const end = Math.min(Math.max(Math.round(until), Math.round(since) + MIN_SPAN_NS), length);
     const start = Math.max(Math.min(Math.round(since), end - MIN_SPAN_NS), 0);
@@ -350,7 +392,7 @@ export class Timeline {
     const { choices, profile } = this.report;
     const step = (this.span[1] - this.span[0]) / 20;
     const select = (/** @type {Span} */ range) =>
-      this.report.choose({ range: this.#fit(range) }, "range");
+      this.report.choose({ range: this.fit(range) }, "range");
     if (!choices.range) return select([this.span[0], this.span[0] + 2 * step]);
     const [since, until] = choices.range;
     const shift = Math.max(-since, Math.min(direction * step, profile.length - until));

@@ -1,6 +1,6 @@
-// The legend of waiting, above the timeline. Its entries are buttons, which choose reasons and show
-// or hide idle waits.
-import { button, byId, element, refill, swatch } from "./dom.js";
+// The legend of waiting, in the row of filters. Its entries are buttons, which choose reasons and
+// show or hide idle waits.
+import { button, element, swatch } from "./dom.js";
 import { IDLE_WAIT, reasonColour, reasonOf, REASONS } from "./waits.js";
 
 /** @type {Record<string, string>} */
@@ -25,7 +25,6 @@ export class WaitBar {
   constructor(report) {
     this.report = report;
     this.#kinds = [...new Set(report.profile.stackWaits)].filter(Boolean);
-    byId("wait-bar").hidden = !this.#kinds.length;
   }
 
   get #hasIdle() {
@@ -37,30 +36,33 @@ export class WaitBar {
   }
 
   /** @param {string} name */
-  toggleReason(name) {
+  #toggleReason(name) {
     const { reason } = this.report.choices;
     const toggled = REASONS.filter((each) => reason.includes(each) !== (each === name));
     this.report.choose({ reason: toggled });
   }
 
-  show() {
+  /** Returns the bar for the current choices, or none if the profile has no waits. */
+  draw() {
+    if (!this.#kinds.length) return [];
     const { reason: chosen, "no-idle": hidesIdle } = this.report.choices;
     const present = this.#kinds.filter((kind) => !hidesIdle || !(kind & IDLE_WAIT)).map(reasonOf);
     const reasons = REASONS.flatMap((name, reason) => {
       if (!present.includes(reason) && !chosen.includes(name)) return [];
-      const node = button("", () => this.toggleReason(name), swatch(reasonColour(reason)), name);
+      const node = button("", () => this.#toggleReason(name), swatch(reasonColour(reason)), name);
       node.title = `Choose the waits ${REASON_MEANINGS[name]}`;
       node.ariaPressed = String(chosen.includes(name));
       return [node];
     });
-    refill(byId("reasons"), [element("span", "muted", "Waiting"), ...reasons]);
     const idle = button(
-      "",
+      "idle",
       () => this.toggleIdle(),
       swatch("idle"),
       hidesIdle ? "Show idle" : "Hide idle",
     );
     idle.title = "Threads that only wait for work (I)";
-    refill(byId("idle"), this.#hasIdle ? [idle] : []);
+    const title = element("span", "muted", "Waiting");
+    const bar = element("span", "", title, ...reasons, this.#hasIdle ? idle : "");
+    return [Object.assign(bar, { id: "wait-bar", role: "group", ariaLabel: "Kinds of waiting" })];
   }
 }
