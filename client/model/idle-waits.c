@@ -5,29 +5,44 @@
 #include "client/model/waiting-functions.h"
 #include "common/stream/intern-table.h"
 
-/* A resting place has at least this share of its thread's waiting. */
+/* The usual waits at a resting place are at least this share of its thread's waiting. */
 #define RESTING_MIN_PERCENT 5
+#define PLACE_MULTIPLIER 0x100000001b3
 
-/* What a stack says about a wait in it. A place is a chain of functions, whatever their lines. */
+/* What a stack says about a wait in it. Its chain is its functions, whatever their lines and
+ * whether or not they are inlined. That leaves out runtimes and standard libraries, whose depth
+ * says nothing about the program. */
 struct stack_facts {
-    uint64_t place;  /* a hash of the chain */
-    uint16_t depth;  /* of the chain; 0 if the stack has no user frames */
-    uint8_t meaning; /* enum wait_meaning: that of the outermost function that has one */
-    bool has_script;
-    bool ends_in_own_python; /* its innermost script is Python's, and not of the standard library */
-    bool sleeps;
-    bool lacks_frames;
-    bool is_needed;
+    uint64_t place;    /* a hash of the chain */
+    uint16_t depth;    /* of the chain */
+    uint8_t meaning;   /* enum wait_meaning: that of the outermost function that has one */
+    bool has_code : 1; /* outside the kernel */
+    bool has_script : 1;
+    bool ends_in_own_python : 1; /* the innermost script is Python's, and is in the chain */
+    bool sleeps : 1;
+    bool lacks_frames : 1;
+    bool is_needed : 1;
 };
 
+/* The waits of one thread with one chain and one reason, which the first two rules leave open. */
+struct place_total {
+    uint64_t place;
+    uint32_t thread;
+    uint16_t depth;
+    uint16_t reason;
+    int64_t usual_ns; /* leaves out the waits with SAMPLE_UNUSUAL */
+    int64_t end_ns;   /* of the latest wait */
+    bool is_one_off;  /* it is a single sleep or network call, which began in the profile */
+};
+#define PLACE_KEY_BYTES offsetof(struct place_total, usual_ns)
+
 struct thread_facts {
-    uint32_t first; /* the first dictionary thread of this task, which has the next four fields */
-    uint32_t resting_depth;
-    uint64_t resting_place;
-    int64_t resting_ns;
+    uint32_t first;        /* the first dictionary thread of this task */
+    unsigned idle_reasons; /* from waiting_program_idle_reasons() */
+    /* Only that first thread has the rest. */
+    struct place_total resting; /* zeros if there is none */
     int64_t waited_ns;
     bool rests_in_known_function;
-    unsigned idle_reasons; /* from waiting_program_idle_reasons() */
 };
 
 struct idle_waits {
@@ -36,64 +51,73 @@ struct idle_waits {
     struct thread_facts *threads;
 };
 
-/* The waits of one thread at one place that the first two rules leave open. */
-struct place_total {
-    uint64_t place;
-    uint32_t thread;
-    uint32_t depth;
-    int64_t total_ns;
-    int64_t unusual_ns;
-    int64_t end_ns;  /* of the latest wait */
-    bool is_one_off; /* it is a single sleep or network call, which began in the profile */
-};
-#define PLACE_KEY_BYTES offsetof(struct place_total, total_ns)
-
 enum answer {
     ANSWER_OPEN,
     ANSWER_IDLE,
     ANSWER_HELD_UP
 };
 
-/* Returns the facts of a stack that has this location alone. A runtime's frames add nothing to a
- * place, because they differ between interpreted and compiled calls of the same script. */
+static bool is_programs_own(const struct dictionary *dictionary, const struct module_entry *module,
+                            const struct function_entry *entry)
+{
+    const char *path = dictionary_string(dictionary, module->path);
+    const char *slash = strrchr(path, '/');
+    struct function function = {
+        .name = dictionary_string(dictionary, entry->name),
+        .module = module->kind == MODULE_VDSO ? "[vdso]"
+                  : slash                     ? slash + 1
+                                              : path,
+        .signature = entry->signature ? dictionary_string(dictionary, entry->signature) : NULL,
+        .is_script = module->kind == MODULE_SCRIPT,
+    };
+    function.file = function.is_script ? path : dictionary_string(dictionary, entry->file);
+    return runtime_role(dictionary, module, function.name) != ROLE_RUNTIME &&
+           !function_is_standard(&function);
+}
+
+/* Returns the facts of a stack that has this location alone. */
 static struct stack_facts read_location(const struct dictionary *dictionary, uint32_t id)
 {
     const struct location_entry *location = dictionary_location(dictionary, id);
     const struct module_entry *module = dictionary_module(dictionary, location->module);
-    struct stack_facts facts = {.is_needed = true, .has_script = module->kind == MODULE_SCRIPT};
-    facts.lacks_frames = facts.has_script && module->file_id == FILE_ID_PLACEHOLDER;
-    facts.ends_in_own_python =
-        facts.has_script && !facts.lacks_frames && module->language == LANGUAGE_PYTHON &&
-        !function_is_standard(&(struct function){
-            .name = "", .file = dictionary_string(dictionary, module->path), .is_script = true});
+    struct stack_facts facts = {
+        .is_needed = true,
+        .has_code = module->kind != MODULE_KERNEL && module->kind != MODULE_UNKNOWN,
+        .has_script = module->kind == MODULE_SCRIPT,
+        .lacks_frames = module->kind == MODULE_SCRIPT && module->file_id == FILE_ID_PLACEHOLDER,
+    };
     size_t count;
     const struct source_frame *frames = dictionary_frames(dictionary, id, &count);
-    for (size_t i = 0; module->kind != MODULE_KERNEL && i < MAX(count, 1); i++) {
-        uint32_t name = count ? dictionary_function(dictionary, frames[i].function)->name : 0;
-        const char *text = dictionary_string(dictionary, name);
-        facts.meaning = facts.meaning ?: waiting_function_meaning(text);
-        facts.sleeps |= waiting_function_sleeps(text);
-        if (runtime_role(dictionary, module, text) == ROLE_RUNTIME)
+    for (size_t i = 0; facts.has_code && !facts.lacks_frames && i < MAX(count, 1); i++) {
+        uint32_t function = count ? frames[i].function : 0;
+        const struct function_entry *entry = dictionary_function(dictionary, function);
+        const char *name = dictionary_string(dictionary, entry->name);
+        facts.meaning = facts.meaning ?: waiting_function_meaning(name);
+        facts.sleeps |= waiting_function_sleeps(name);
+        if (!is_programs_own(dictionary, module, entry))
             continue;
-        facts.place = facts.place * 0x100000001b3 + (name ?: (uint64_t)id << 32);
+        facts.place =
+            facts.place * PLACE_MULTIPLIER + (entry->name ?: (uint64_t)(function ?: id) << 32);
         facts.depth++;
     }
+    facts.ends_in_own_python =
+        facts.has_script && facts.depth && module->language == LANGUAGE_PYTHON;
     return facts;
 }
 
 static struct stack_facts extend_stack(struct stack_facts caller, struct stack_facts location)
 {
     struct stack_facts facts = caller;
-    /* The multiplier makes the hash the same whether or not calls are inlined. */
     for (unsigned i = 0; i < location.depth; i++)
-        facts.place *= 0x100000001b3;
+        facts.place *= PLACE_MULTIPLIER;
     facts.place += location.place;
     facts.depth = MIN(caller.depth + location.depth, UINT16_MAX);
+    facts.has_code |= location.has_code;
     facts.has_script |= location.has_script;
-    if (location.has_script)
-        facts.ends_in_own_python = location.ends_in_own_python;
     facts.sleeps |= location.sleeps;
     facts.lacks_frames |= location.lacks_frames;
+    if (location.has_script)
+        facts.ends_in_own_python = location.ends_in_own_python;
     /* An event loop also calls the work, which may wait for something else. */
     if (caller.meaning == MEANING_NONE || (caller.meaning == MEANING_LOOP && location.meaning))
         facts.meaning = location.meaning;
@@ -144,7 +168,7 @@ static struct thread_facts *read_threads(const struct dictionary *dictionary)
 static bool has_place(const struct idle_waits *idle, const struct sample *wait)
 {
     const struct stack_facts *stack = &idle->stacks[wait->stack];
-    return stack->depth && !stack->lacks_frames && !(wait->flags & SAMPLE_INCOMPLETE);
+    return stack->has_code && !stack->lacks_frames && !(wait->flags & SAMPLE_INCOMPLETE);
 }
 
 static enum wait_reason reason_of(const struct idle_waits *idle, const struct sample *wait)
@@ -171,49 +195,55 @@ static enum answer judge(const struct idle_waits *idle, const struct sample *wai
     return stack->meaning == MEANING_IDLE || polls_for_work ? ANSWER_IDLE : ANSWER_OPEN;
 }
 
+static struct place_total place_of(const struct idle_waits *idle, const struct sample *wait)
+{
+    const struct stack_facts *stack = &idle->stacks[wait->stack];
+    return (struct place_total){.place = stack->place,
+                                .thread = idle->threads[wait->thread].first,
+                                .depth = stack->depth,
+                                .reason = reason_of(idle, wait)};
+}
+
 static void add_wait(struct idle_waits *idle, struct intern_table *places,
                      const struct sample *wait)
 {
     enum answer answer = judge(idle, wait);
-    struct place_total part = {
-        .place = idle->stacks[wait->stack].place,
-        .thread = idle->threads[wait->thread].first,
-        .depth = idle->stacks[wait->stack].depth,
-    };
-    idle->threads[part.thread].rests_in_known_function |=
-        answer == ANSWER_IDLE && !idle->threads[wait->thread].idle_reasons;
+    struct place_total key = place_of(idle, wait);
+    struct thread_facts *thread = &idle->threads[key.thread];
+    thread->rests_in_known_function |= answer == ANSWER_IDLE && !thread->idle_reasons;
     if (answer != ANSWER_OPEN || !has_place(idle, wait))
         return;
-    idle->threads[part.thread].waited_ns += wait->weight_ns;
-    uint32_t hash = intern_table_hash(places, &part, PLACE_KEY_BYTES);
-    uint32_t id = intern_table_find(places, &part, PLACE_KEY_BYTES, hash, intern_table_starts_with)
-                      ?: intern_table_insert(places, &part, hash);
+    thread->waited_ns += wait->weight_ns;
+    key.is_one_off = (key.reason == WAIT_SLEEP || key.reason == WAIT_NETWORK) &&
+                     wait->time_ns > idle->range.since_ns;
+    key.end_ns = wait->time_ns;
+    uint32_t hash = intern_table_hash(places, &key, PLACE_KEY_BYTES);
+    uint32_t id = intern_table_find(places, &key, PLACE_KEY_BYTES, hash, intern_table_starts_with)
+                      ?: intern_table_insert(places, &key, hash);
     struct place_total *total = intern_table_entry(places, id);
-    enum wait_reason reason = reason_of(idle, wait);
-    total->is_one_off = !(wait->flags & SAMPLE_SUMMED) &&
-                        (total->total_ns ? total->is_one_off && wait->time_ns == total->end_ns
-                                         : (reason == WAIT_SLEEP || reason == WAIT_NETWORK) &&
-                                               wait->time_ns > idle->range.since_ns);
+    total->is_one_off &= !(wait->flags & SAMPLE_SUMMED) && wait->time_ns == total->end_ns;
     total->end_ns = wait->time_ns + wait->weight_ns;
-    total->total_ns += wait->weight_ns;
-    total->unusual_ns += wait->flags & SAMPLE_UNUSUAL ? wait->weight_ns : 0;
+    total->usual_ns += wait->flags & SAMPLE_UNUSUAL ? 0 : wait->weight_ns;
+}
+
+/* Of two places at one depth, work more often arrives by a condition variable or a poll. */
+static bool is_likelier_rest(const struct place_total *place, const struct place_total *rival)
+{
+    if (place->depth != rival->depth)
+        return place->depth < rival->depth;
+    unsigned typical = 1 << WAIT_LOCK | 1 << WAIT_POLL;
+    int lead = (int)(typical >> place->reason & 1) - (int)(typical >> rival->reason & 1);
+    return lead ? lead > 0 : place->usual_ns > rival->usual_ns;
 }
 
 static void offer_resting_place(struct idle_waits *idle, const struct place_total *total)
 {
     struct thread_facts *thread = &idle->threads[total->thread];
     bool never_came_back = total->is_one_off && !wait_reaches(total->end_ns, idle->range.until_ns);
-    if (thread->rests_in_known_function || never_came_back ||
-        total->unusual_ns > total->total_ns / 2 ||
-        total->total_ns < thread->waited_ns / 100 * RESTING_MIN_PERCENT)
-        return;
-    if (thread->resting_depth &&
-        (total->depth > thread->resting_depth ||
-         (total->depth == thread->resting_depth && total->total_ns <= thread->resting_ns)))
-        return;
-    thread->resting_place = total->place;
-    thread->resting_depth = total->depth;
-    thread->resting_ns = total->total_ns;
+    if (!thread->rests_in_known_function && !never_came_back &&
+        total->usual_ns > thread->waited_ns / 100 * RESTING_MIN_PERCENT &&
+        (!thread->resting.thread || is_likelier_rest(total, &thread->resting)))
+        thread->resting = *total;
 }
 
 struct idle_waits *idle_waits_new(const struct profile *profile)
@@ -262,8 +292,8 @@ static bool is_idle(const struct idle_waits *idle, const struct sample *wait)
         return answer == ANSWER_IDLE;
     if (!has_place(idle, wait))
         return !(wait->flags & SAMPLE_UNUSUAL);
-    const struct thread_facts *thread = &idle->threads[idle->threads[wait->thread].first];
-    return thread->resting_depth && idle->stacks[wait->stack].place == thread->resting_place;
+    struct place_total place = place_of(idle, wait);
+    return memcmp(&place, &idle->threads[place.thread].resting, PLACE_KEY_BYTES) == 0;
 }
 
 uint32_t idle_waits_classify(const struct idle_waits *idle, const struct sample *wait)

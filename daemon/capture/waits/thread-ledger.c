@@ -101,10 +101,14 @@ static void report_place(struct thread_ledger *ledger, struct ledger_context *co
                          enum wait_kind_of_place kind)
 {
     struct place_sum *place = &ledger->places[kind];
+    struct place_sum *usual = &ledger->places[AT_USUAL_PLACE];
     if (kind == IN_RUN_QUEUE && wait_sum_share(&place->sum) < RUN_QUEUE_MIN_SHARE &&
-        ledger->places[AT_USUAL_PLACE].stack_id) {
+        usual->stack_id) {
         place->sum.count = 0;
-        wait_sum_add(&ledger->places[AT_USUAL_PLACE].sum, wait_sum_take(&place->sum, 1));
+        /* A sum is spread over all that it covers, so a younger one must not take this one in. */
+        if (usual->sum.since_ns > place->sum.since_ns + context->interval_ns)
+            report_sum(ledger, context, &place->sum, usual->stack_id, usual->flags);
+        wait_sum_add(&usual->sum, wait_sum_take(&place->sum, 1));
     }
     report_sum(ledger, context, &place->sum, place->stack_id,
                kind == IN_RUN_QUEUE ? wait_flags(WAIT_CPU) : place->flags);

@@ -310,6 +310,19 @@ static void test_short_waits_add_up(void)
     }
 }
 
+static void test_sums_stay_where_they_happened(void)
+{
+    for (uint32_t seed = 0; seed < SEEDS; seed++) {
+        scoped(simulation) simulation = simulation_new(seed);
+        add_rounds(simulation, MS / 10, 100 * MS, 60);
+        play(simulation, 20);
+        for (int64_t at_ns = START_NS + 2 * NS_PER_S; at_ns < START_NS + 52 * NS_PER_S;
+             at_ns += NS_PER_S)
+            g_assert_cmpfloat_with_epsilon(
+                reported_s(simulation, LOOP, ANY, at_ns, at_ns + 5 * NS_PER_S), 5, 0.15);
+    }
+}
+
 static void test_a_thread_that_never_sleeps_has_no_waits(void)
 {
     scoped(simulation) simulation = simulation_new(1);
@@ -414,6 +427,7 @@ int main(int argc, char **argv)
     g_test_add_func("/thread-ledger/stall-at-usual-place",
                     test_a_stall_at_the_usual_place_keeps_its_caller);
     g_test_add_func("/thread-ledger/totals", test_short_waits_add_up);
+    g_test_add_func("/thread-ledger/placing", test_sums_stay_where_they_happened);
     g_test_add_func("/thread-ledger/never-sleeps", test_a_thread_that_never_sleeps_has_no_waits);
     g_test_add_func("/thread-ledger/shares", test_callers_get_their_shares);
     g_test_add_func("/thread-ledger/throttling", test_throttling_is_placed_in_time);

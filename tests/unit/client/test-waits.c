@@ -60,6 +60,19 @@ static void test_the_shallowest_usual_place_is_idle(void)
     assert_places(fixture, "query network 8000");
 }
 
+static void test_libraries_do_not_make_a_place(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    add_sum(fixture, "a;loop;pthread_cond_wait" LIBC ";common" LIBC ";futex" LIBC, WAIT_LOCK, 1000);
+    add_sum(fixture, "a;loop;pthread_cond_timedwait" LIBC, WAIT_LOCK, 3000)->flags |=
+        SAMPLE_UNUSUAL;
+    add_sum(fixture, "a;loop;query;recv" LIBC, WAIT_NETWORK, 5000);
+    add_sum(fixture, "b;main;read" LIBC, WAIT_NETWORK, 900);
+    add_sum(fixture, "b;main;poll" LIBC, WAIT_POLL, 100);
+    assert_places(fixture,
+                  "query network 5000, main network 900, (loop lock 4000), (main poll 100)");
+}
+
 static void test_a_known_function_decides(void)
 {
     scoped(fixture) fixture = fixture_new();
@@ -174,6 +187,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/waits/resting-place", test_the_shallowest_usual_place_is_idle);
+    g_test_add_func("/waits/libraries", test_libraries_do_not_make_a_place);
     g_test_add_func("/waits/known-functions", test_a_known_function_decides);
     g_test_add_func("/waits/rare", test_a_rare_wait_is_no_rest);
     g_test_add_func("/waits/scripts", test_scripts);
