@@ -323,7 +323,7 @@ threads and filters from the command line are not saved.
 
 	With *-o*, write an HTML page instead of text. It has the same first lines, a table of the functions,
 	and a flame graph that is red where time grew, blue where it shrank and grey where the change is within
-	noise.
+	noise. With *--wall*, it has the table of waits too.
 
 	With *--fail-above*, exit 3 if the filtered CPU time grew by more than _PERCENT_, beyond sampling
 	noise. Exit 1 if a profile is truncated or has no samples, or if neither profile has 100 samples.
@@ -440,6 +440,10 @@ threads and filters from the command line are not saved.
 	are not in the page, so only *--highlight* and *--by* can be changed there. For that, the page holds
 	the label, container, unit and user of each process. Clock times are in profctl's time zone, and can
 	be switched to UTC or the browser's.
+
+	With *--wall*, the timeline draws waiting by reason, and the longest stalls. A click on a stall shows
+	its stack, and what the other threads did meanwhile. "Waits" ranks places as *waits* does. The page
+	can apply *--reason* and *--no-idle*; a report of history starts with idle waits hidden.
 
 *pprof* (_.pb.gz_)
 	For *go tool pprof*, with mappings, build-ids, lines and inlined functions. The default sample

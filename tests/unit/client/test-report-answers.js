@@ -149,9 +149,10 @@ const VERBS = {
   waits: (totals, choices) =>
     rankPlaces(totals, choices).map((place) => placeLine(totals.profile, place)),
   stalls: (totals, choices) =>
-    findStalls(totals, choices).map((stall) =>
-      [written(totals.profile.functions[stall.id]), REASONS[stall.reason], stallWords(stall)].join(" "),
-    ),
+    findStalls(totals, choices).map((stall) => {
+      const name = written(totals.profile.functions[stall.id]);
+      return `${name} ${REASONS[stall.reason]} ${stallWords(stall)}`;
+    }),
   matches: ({ profile: { tree, functions }, matches: { colour } }) =>
     [...colour.keys()]
       .filter((path) => colour[path] && !colour[tree.parent[path]])

@@ -233,7 +233,7 @@ function diffWaitsScreen({ waits, functions, unit }, shell, reveal) {
 /** @param {DiffJson} diff */
 function describeIncluded({ idleLeftOut: [before, after], unit }) {
   const idle = `${milliseconds(before)} → ${milliseconds(after)} ${unit}`;
-  const rest = before + after ? `, except for work (${idle}): --idle adds that` : "";
+  const rest = before + after ? `. Waiting for work (${idle}) is left out: --idle adds it` : "";
   return `The graph and the table include waiting${rest}`;
 }
 

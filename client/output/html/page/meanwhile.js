@@ -1,5 +1,5 @@
-// Sums up what the other threads did during a stall. The user's filters do not apply here, since the
-// thread that caused a stall is seldom among those that the user is looking at.
+// Sums up what the other threads did during a stall. The user's filters do not apply here, since
+// the thread that caused a stall is seldom among those that the user has chosen.
 import { compareFunctions } from "./data.js";
 import { clipWait, IDLE_WAIT, reasonOf, SUMMED_WAIT } from "./waits.js";
 

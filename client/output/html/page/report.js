@@ -12,7 +12,7 @@ import { addPatterns, matchPatterns, spellCalls } from "./patterns.js";
 import { RegionsScreen } from "./regions-screen.js";
 import { searchFunctions } from "./search.js";
 import { showDetails, showFilters } from "./sidebar.js";
-import { findStalls } from "./stalls.js";
+import { findStalls, stallOfThread } from "./stalls.js";
 import { StallsScreen } from "./stalls-screen.js";
 import { choicesOf, isSame, PLAIN_VIEW } from "./state.js";
 import { Timeline } from "./timeline.js";
@@ -88,7 +88,7 @@ export class Report {
     return [waits, stalls];
   }
 
-  /** The stalls that pass the filters, the longest first. The range neither removes nor cuts them. */
+  /** The stalls that pass the filters, the longest first. The range does not apply to them. */
   get stalls() {
     const { totals, choices, profile } = this;
     if (profile.hasWaits && this.#stalls.matches !== totals.matches)
@@ -99,13 +99,16 @@ export class Report {
     return this.#stalls.all;
   }
 
-  /** Shows a stall, and makes its whole time the range. @param {Stall} part may be cut to a range */
+  /** Shows a stall, and makes its whole time the range. The timeline zooms out if it must.
+   * @param {Stall} part may be cut to a range */
   selectStall(part) {
-    const { tid, since, until } =
-      this.stalls.find(
-        (each) => each.tid === part.tid && each.since <= part.since && part.since < each.until,
-      ) ?? part;
-    this.shell.go("Stalls", { range: this.timeline.fit([since, until]), stall: [tid, since] });
+    const { tid, since, until } = stallOfThread(this.stalls, part.tid, part.since) ?? part;
+    const { span } = this.shell.view;
+    this.shell.go("Stalls", {
+      range: this.timeline.fit([since, until]),
+      span: span && since < span[1] && until > span[0] ? span : null,
+      stall: [tid, since],
+    });
   }
 
   /** What the keys and the sidebar act on. */

@@ -6,6 +6,7 @@ import { listMatches } from "./search.js";
 import { Table } from "./table.js";
 import { counted, milliseconds } from "./format.js";
 import { describeStall } from "./stall-lanes.js";
+import { stallOfThread } from "./stalls.js";
 import { blamedPath } from "./wait-function.js";
 import { reasonColour, REASONS } from "./waits.js";
 
@@ -86,8 +87,7 @@ export class StallsScreen {
     const [from, to] = choices.range ?? [-Infinity, Infinity];
     const [tid, time] = shell.view.stall;
     const inRange = stalls.filter(({ since, until }) => since < to && until > from);
-    const named = inRange.find((each) => each.tid === tid && each.since <= time && time < each.until);
-    return named ?? inRange.at(0);
+    return stallOfThread(inRange, tid, time) ?? inRange.at(0);
   }
 
   /** Selects the next shorter or longer stall. From another screen, it shows the current one first.
@@ -134,7 +134,8 @@ export class StallsScreen {
     const { label: owner, pid } = profile.processes[process];
     const { name, tid } = profile.threads[first];
     const which = tids.size > 1 ? `, ${count}` : tid === pid ? "" : `, thread ${name} ${tid}`;
-    const label = placeLabel(profile.functions[id], `${owner} ${pid}${which}`, Boolean(found?.[id]));
+    const info = profile.functions[id];
+    const label = placeLabel(info, `${owner} ${pid}${which}`, Boolean(found?.[id]));
     label.classList.toggle("inner", isIdle);
     return label;
   }

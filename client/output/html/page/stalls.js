@@ -1,5 +1,5 @@
-// Lists single waits as client/analysis/stalls.c does: a long wait arrives in parts, which are joined
-// here, and summed waits are left out.
+// Lists single waits as client/analysis/stalls.c does: a long wait arrives in parts, which are
+// joined here, and summed waits are left out.
 import { chosenThreads } from "./totals.js";
 import { waitFunctions } from "./wait-function.js";
 import { IDLE_WAIT, keptKinds, reasonOf, SUMMED_WAIT } from "./waits.js";
@@ -70,4 +70,9 @@ export function findStalls(totals, choices) {
   return listSingleWaits(totals, choices)
     .filter(({ isIdle }) => !isIdle)
     .sort((a, b) => b.until - b.since - (a.until - a.since) || a.since - b.since);
+}
+
+/** @param {Stall[]} stalls @param {number} tid @param {number} time */
+export function stallOfThread(stalls, tid, time) {
+  return stalls.find((each) => each.tid === tid && each.since <= time && time < each.until);
 }

@@ -57,7 +57,11 @@ function placeColumns() {
       cell: (row) => row.tids.size.toLocaleString("en-US"),
       rank: (row) => row.tids.size,
     },
-    { title: "Reason", classes: "word", cell: (row) => (row.members ? "" : reasonLabel(row.reason)) },
+    {
+      title: "Reason",
+      classes: "word",
+      cell: (row) => (row.members ? "" : reasonLabel(row.reason)),
+    },
   ];
 }
 
@@ -128,7 +132,9 @@ export class WaitsScreen {
       this.#ranked = { totals, places: rankPlaces(totals, { ...choices, "no-idle": false }) };
     const places = this.#ranked.places.filter(
       ({ id, root, reason }) =>
-        !found || found[id] || holdsSearch(shell.search, profile.functions[root].name, REASONS[reason]),
+        !found ||
+        found[id] ||
+        holdsSearch(shell.search, profile.functions[root].name, REASONS[reason]),
     );
     const [stalled, idle] = [false, true].map((isIdle) =>
       places.filter((place) => place.isIdle === isIdle),

@@ -47,8 +47,8 @@ function shareBefore(amount, part, whole) {
   return Number((BigInt(amount) * BigInt(part) + BigInt(whole) / 2n) / BigInt(whole));
 }
 
-/** Returns the part of a wait's weight or count that falls in a range, as wait_clip() does, or -1 if
- * the wait lies outside the range.
+/** Returns the part of a wait's weight or count that falls in a range, as wait_clip() does, or -1
+ * if the wait lies outside the range.
  * @param {Profile} profile @param {number} sample @param {number} amount
  * @param {number} since @param {number} until */
 export function clipWait(profile, sample, amount, since, until) {
