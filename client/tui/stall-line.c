@@ -130,7 +130,7 @@ void stall_line_draw(struct explorer *explorer, int y)
         canvas_put(canvas, y, TIMELINE_BAR_MARGIN, INK_FAINT,
                    explorer->data.is_loading           ? "are being read"
                    : explorer->span_waits->stalls->len ? "are all brief"
-                                                       : "none");
+                                                       : "none recorded");
     for (const struct mark *mark = layout.marks; mark < layout.marks + layout.count; mark++) {
         canvas_fill(canvas, y, mark->bar.first, mark->bar.end - mark->bar.first,
                     ink_of_reason(mark->stall->reason), canvas_glyph(canvas, "■", "="));

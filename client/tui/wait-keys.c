@@ -74,22 +74,27 @@ static void choose_longest_of_place(struct explorer *explorer, const struct wait
         explorer_show_message(explorer, "These waits were too short to be timed one by one.");
 }
 
-/* Without a chosen stall, this begins with the longest one in the range that the panes show. A long
- * span always has a chosen range, so there it begins with the longest of the span. */
+/* Chooses the longest stall in the range that the panes show. A long span always has a chosen
+ * range, so there it takes the longest of the span. */
+static void choose_first(struct explorer *explorer)
+{
+    const struct view *view = time_window_needs_totals(&explorer->choices.window)
+                                  ? explorer->span_waits->view
+                                  : explorer->view;
+    g_autoptr(GArray) longest = stalls_find(view, 1);
+    if (longest->len)
+        choose(explorer, view, (const struct stall *)longest->data);
+    else
+        explorer_show_message(explorer, "No stall in this range: - zooms out.");
+}
+
 static void choose_next(struct explorer *explorer, int direction)
 {
     const struct span_waits *waits = explorer->span_waits;
-    const struct time_window *window = &explorer->choices.window;
     const struct stall_choice *chosen = &explorer->stall;
     int index = chosen->tid ? span_waits_find(waits, chosen->tid, chosen->range) : -1;
     if (index < 0) {
-        struct range range =
-            time_window_needs_totals(window) ? window->span : time_window_range(window);
-        const struct stall *longest = span_waits_longest(waits, range, G_MAXUINT);
-        if (longest)
-            wait_keys_choose_stall(explorer, longest);
-        else
-            explorer_show_message(explorer, "No stall in this range: - zooms out.");
+        choose_first(explorer);
     } else if (index + direction < 0) {
         explorer_show_message(explorer, "This is the longest stall.");
     } else if (index + direction == (int)waits->stalls->len) {

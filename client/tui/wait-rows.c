@@ -59,21 +59,29 @@ static void add_place(struct explorer *explorer, guint index)
     row->total_ns = row->off_cpu_ns = place->total_ns;
 }
 
+static const char *why_empty(const struct explorer *explorer)
+{
+    if (explorer->data.is_loading)
+        return "Reading history...";
+    if (time_window_needs_totals(&explorer->choices.window) && explorer->span_waits &&
+        explorer->span_waits->stalls->len)
+        return "No stall in the selected range: l goes to the longest one on the timeline.";
+    return explorer->view->summary.idle_left_out_ns
+               ? "This range has only idle waits: I shows them."
+               : "No wait was recorded in this range.";
+}
+
 int wait_rows_make(struct explorer *explorer)
 {
-    const struct summary *summary = &explorer->view->summary;
     explorer->places = explorer->places ?: wait_places_new(explorer->view);
-    explorer->whole_ns = summary->off_cpu_ns;
+    explorer->whole_ns = explorer->view->summary.off_cpu_ns;
     for (guint i = 0; i < explorer->places->places->len; i++) {
         if (i == explorer->places->first_idle)
             rows_add_heading(explorer, "Idle: only waiting for work");
         add_place(explorer, i);
     }
     if (!explorer->rows->len)
-        rows_add_note(explorer, INK_PLAIN,
-                      explorer->data.is_loading   ? "Reading history..."
-                      : summary->idle_left_out_ns ? "No thread was held up: I shows the idle waits."
-                                                  : "No thread waited here.");
+        rows_add_note(explorer, INK_PLAIN, why_empty(explorer));
     return 0;
 }
 
