@@ -7,7 +7,8 @@
 #define PLACE_KEY_BYTES (offsetof(struct diff_wait, reason) + sizeof(uint32_t))
 #define BRANCH_KEY_BYTES offsetof(struct branch, place)
 
-/* The waiting at a place, before the diff has ids for its functions. */
+/* The waiting at a place, in one of the functions that it calls, before the diff has ids for its
+ * functions. */
 struct balance {
     int64_t lead_ns[SIDE_COUNT]; /* the time that is not idle, minus the time that is */
 };
@@ -33,17 +34,22 @@ static struct balance *find_balance(GHashTable *balances, const struct diff *dif
 {
     const struct view *view = diff->views[side];
     const struct view_stack *stack = view_stack(view, id);
-    uint32_t root = stack->path;
-    while (view_path(view, root)->parent)
-        root = view_path(view, root)->parent;
-    g_autofree char *group = g_strdup(shared_name(diff, side, view_path(view, root)->function));
-    g_autofree char *key =
-        g_strdup_printf("%d %zu %s%s", wait_reason_of(stack->flags), strlen(group), group,
-                        shared_name(diff, side, wait_frames_find(frames, id).function));
-    struct balance *balance = g_hash_table_lookup(balances, key);
+    uint32_t function = wait_frames_find(frames, id).function;
+    uint32_t callee = 0;
+    const struct path *path = view_path(view, stack->path);
+    for (; path->parent; path = view_path(view, path->parent))
+        if (!callee && view_path(view, path->parent)->function == function)
+            callee = path->function;
+    g_autoptr(GString) key = g_string_new(wait_reason_name(wait_reason_of(stack->flags)));
+    const uint32_t parts[] = {path->function, function, callee ?: function};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        const char *name = shared_name(diff, side, parts[i]);
+        g_string_append_printf(key, " %zu %s", strlen(name), name);
+    }
+    struct balance *balance = g_hash_table_lookup(balances, key->str);
     if (!balance) {
         balance = g_new0(struct balance, 1);
-        g_hash_table_insert(balances, g_steal_pointer(&key), balance);
+        g_hash_table_insert(balances, g_strdup(key->str), balance);
     }
     return balance;
 }

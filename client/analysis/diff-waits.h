@@ -19,7 +19,7 @@ struct diff_wait {
 
 /*
  * Sets `is_compared[side]` to a new array, by the view's stack id, that marks the waits to compare.
- * Those are the waits that are not idle, and all waits at a place that is mostly not idle on either
+ * Those are the waits that are not idle, and all waits of a call that is mostly not idle on either
  * side. Each side is judged by itself, so a place would otherwise seem to vanish where only the
  * judgement differs.
  */

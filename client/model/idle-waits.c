@@ -47,6 +47,7 @@ struct thread_facts {
 
 struct idle_waits {
     struct range range; /* the profile's */
+    bool is_live;       /* its open waits may not have arrived yet */
     struct stack_facts *stacks;
     struct thread_facts *threads;
 };
@@ -239,7 +240,7 @@ static bool is_likelier_rest(const struct place_total *place, const struct place
 static void offer_resting_place(struct idle_waits *idle, const struct place_total *total)
 {
     struct thread_facts *thread = &idle->threads[total->thread];
-    bool never_came_back = total->is_one_off && !wait_reaches(total->end_ns, idle->range.until_ns);
+    bool never_came_back = total->is_one_off && !idle->is_live && !wait_reaches(total->end_ns, idle->range.until_ns);
     if (!thread->rests_in_known_function && !never_came_back &&
         total->usual_ns > thread->waited_ns / 100 * RESTING_MIN_PERCENT &&
         (!thread->resting.thread || is_likelier_rest(total, &thread->resting)))
@@ -258,6 +259,7 @@ struct idle_waits *idle_waits_new(const struct profile *profile)
 
     struct idle_waits *idle = g_new(struct idle_waits, 1);
     idle->range = (struct range){profile->since_ns, profile->until_ns};
+    idle->is_live = profile->is_live;
     idle->threads = read_threads(profile->dictionary);
     idle->stacks =
         g_new0(struct stack_facts, (size_t)dictionary_count(profile->dictionary, ENTRY_STACK) + 1);

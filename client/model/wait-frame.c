@@ -78,22 +78,36 @@ static enum rank rank_frame(const struct wait_frames *frames, const struct frame
     return is_library ? RANK_LIBRARY : RANK_OWN;
 }
 
-struct frame wait_frames_find(struct wait_frames *frames, uint32_t stack)
+/* Returns the innermost frame of the highest rank, and notes the rank of each function. */
+static struct frame rank_stack(struct wait_frames *frames, uint32_t stack)
 {
-    struct frame *best = &frames->found[stack];
-    if (best->function)
-        return *best;
     view_stack_frames(frames->view, view_stack(frames->view, stack), frames->frames);
     g_array_set_size(frames->ranks, view_function_count(frames->view) + 1);
+    struct frame best = {0};
     enum rank best_rank = RANK_UNKNOWN;
-    for (guint i = frames->frames->len; i-- > 0 && best_rank != RANK_OWN;) {
+    for (guint i = 0; i < frames->frames->len; i++) {
         const struct frame *frame = &g_array_index(frames->frames, struct frame, i);
         uint8_t *rank = &g_array_index(frames->ranks, uint8_t, frame->function);
         *rank = *rank ?: rank_frame(frames, frame);
-        if (*rank > best_rank) {
-            *best = *frame;
+        if (*rank >= best_rank) {
+            best = *frame;
             best_rank = *rank;
         }
     }
-    return *best;
+    return best;
+}
+
+struct frame wait_frames_find(struct wait_frames *frames, uint32_t stack)
+{
+    if (!frames->found[stack].function)
+        frames->found[stack] = rank_stack(frames, stack);
+    return frames->found[stack];
+}
+
+const uint8_t *wait_frames_ranks(struct wait_frames *frames)
+{
+    for (uint32_t id = 1; id <= view_stack_count(frames->view); id++)
+        rank_stack(frames, id);
+    return (const uint8_t *)g_array_set_size(frames->ranks, view_function_count(frames->view) + 1)
+        ->data;
 }

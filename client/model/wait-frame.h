@@ -12,3 +12,7 @@ DEFINE_SCOPED(wait_frames, wait_frames_free)
 /* Returns the innermost of the frames that say most in this stack of the view. Its `source` is the
  * call that waited. A stack with no code at all gives "[off-cpu]". */
 struct frame wait_frames_find(struct wait_frames *frames, uint32_t stack);
+
+/* Returns how much each function of the view says, by its id. The result lives as long as `frames`.
+ */
+const uint8_t *wait_frames_ranks(struct wait_frames *frames);

@@ -55,5 +55,7 @@ unsigned waiting_program_idle_reasons(const char *name)
 {
     if (g_strv_contains((const char *const[]){"sh", "bash", "dash", "zsh", "make", NULL}, name))
         return 1 << WAIT_CHILD | 1 << WAIT_PIPE;
+    if (g_str_has_prefix(name, "profd-"))
+        return 1 << WAIT_NETWORK;
     return g_str_equal(name, "sleep") ? 1 << WAIT_SLEEP : 0;
 }

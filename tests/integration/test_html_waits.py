@@ -140,15 +140,17 @@ def test_keys_step_through_the_stalls(page):
 def test_a_diff_shows_the_wait_that_grew(page):
     page.open("diff.html")
     assert "--idle adds" in page.texts("#caveats li")[0]
-    page.click("#tabs button", "Waits")
-    [[change, old, _, reason, _]] = [row for row in table(page)[:2] if "take_order" in row[-1]]
-    assert (change[0], old, reason) == ("+", "", "lock")
-    page.click(f"{ROWS} .name", "take_order", times=2)
-    assert page.texts("#screen [role=status]")[0].startswith("take_order")
     page.click("#tabs button", "Functions")
     # Thirty idle threads would wait for 30,000 ms in each second.
     [waiting] = [row for row in table(page) if row[-1] == "[off-cpu]"]
     assert number(waiting[2]) < 10_000
+    page.click("#tabs button", "Waits")
+    [[change, old, _, reason, _]] = [row for row in table(page)[:2] if "take_order" in row[-1]]
+    assert (change[0], old, reason) == ("+", "", "lock")
+    # The holder sleeps in the function in which it otherwise waits for work.
+    assert [row[0][0] for row in table(page)[:2] if row[-1].startswith("crowd")] == ["+"]
+    page.click(f"{ROWS} .name", "take_order", times=2)
+    assert page.texts("#screen [role=status]")[0].startswith("take_order")
 
 
 def test_a_report_without_waits_has_nothing_of_them(page):

@@ -41,22 +41,21 @@ static bool write_stacks(FILE *file, const struct view *view)
     return has_sums;
 }
 
-/* Stacks of CPU time get a function too, to say what threads ran during a stall. */
-static void write_blame(FILE *file, const struct view *view)
+static void write_ranks(FILE *file, const struct view *view)
 {
-    struct column functions = {0};
+    struct column column = {0};
     if (view->summary.off_cpu_ns) {
         scoped(wait_frames) frames = wait_frames_new(view);
-        column_add(&functions, 0);
-        for (uint32_t id = 1; id <= view_stack_count(view); id++)
-            column_add(&functions, wait_frames_find(frames, id).function);
+        const uint8_t *ranks = wait_frames_ranks(frames);
+        for (uint32_t id = 0; id <= view_function_count(view); id++)
+            column_add(&column, ranks[id]);
     }
-    column_write(&functions, file, "stack-blame");
+    column_write(&column, file, "function-rank");
 }
 
 void wait_columns_write(FILE *file, const struct view *view)
 {
-    write_blame(file, view);
+    write_ranks(file, view);
     bool has_sums = write_stacks(file, view);
     struct column spans = {0};
     struct column counts = {0};

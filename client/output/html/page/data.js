@@ -209,8 +209,8 @@ export function readProfile() {
     tree,
     stackPath,
     stackWaits,
-    /** The function that a stack's time is blamed on. It is empty if there are no waits. */
-    stackBlame: readColumn("stack-blame", Int32Array),
+    /** How much each function says about a wait. It is empty if there are no waits. */
+    functionRank: readColumn("function-rank", Uint8Array),
     hasWaits: stackWaits.some(Boolean),
     sampleTime: readColumn("sample-time", Float64Array),
     sampleWeight: readColumn("sample-weight", Float64Array),

@@ -63,7 +63,6 @@ export function regroup(base, by) {
     sampleStack,
     stackPath: Int32Array.from(ends, (node) => pathOf[node]),
     stackWaits: Uint8Array.from(origins, (old) => base.stackWaits[old]),
-    stackBlame: Int32Array.from(origins, (old) => base.stackBlame[old] ?? 0),
     stackLink: Int32Array.from(origins, (old) => whole.stackLink[old] ?? 0),
     stackDetour: Int32Array.from(origins, (old) => base.stackDetour[old]),
   };

@@ -1,6 +1,7 @@
 // Sums up what the other threads did during a stall. The user's filters do not apply here, since
 // the thread that caused a stall is seldom among those that the user has chosen.
 import { compareFunctions } from "./data.js";
+import { blamedPath } from "./wait-function.js";
 import { clipWait, IDLE_WAIT, reasonOf, SUMMED_WAIT } from "./waits.js";
 
 /** The time that the threads of one process spent in one function and state.
@@ -23,13 +24,15 @@ export function sumMeanwhile(profile, { tid, since, until }) {
   const { sampleTime, sampleWeight, sampleStack, sampleThread, stackWaits, threads } = profile;
   /** @type {Map<string, Activity>} */
   const found = new Map();
+  const blamed = new Int32Array(profile.tree.count);
   for (let i = 0; i < sampleTime.length; i++) {
     const [thread, kind] = [sampleThread[i], stackWaits[sampleStack[i]]];
     if (sampleTime[i] >= until || (!kind && sampleTime[i] < since)) continue;
     const time = kind ? clipWait(profile, i, sampleWeight[i], since, until) : sampleWeight[i];
     if (time <= 0 || threads[thread].tid === tid) continue;
     const { process } = threads[thread];
-    const id = profile.stackBlame[sampleStack[i]];
+    const path = profile.stackPath[sampleStack[i]];
+    const id = (blamed[path] ||= profile.tree.functionId[blamedPath(profile, path)]);
     const [reason, isIdle] = [kind ? reasonOf(kind) : RUNNING, Boolean(kind & IDLE_WAIT)];
     const key = [process, id, reason, Number(isIdle)].join("_");
     let activity = found.get(key);

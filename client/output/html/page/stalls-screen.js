@@ -219,7 +219,7 @@ export class StallsScreen {
   }
 
   show() {
-    const { tree, stackPath, stackBlame } = this.report.profile;
+    const { tree, stackPath } = this.report.profile;
     const { stall } = this;
     this.#showHeading(stall);
     const rows = stall ? this.#activityRows(stall) : [];
@@ -230,7 +230,7 @@ export class StallsScreen {
       : "Other threads are listed whatever this page's filters." +
         (rows.some(({ isSummed }) => isSummed) ? " ~ is statistical." : "");
     const leaf = stall ? stackPath[stall.stack] : 0;
-    this.#blamed = stall ? blamedPath(tree, leaf, stackBlame[stall.stack]) : 0;
+    this.#blamed = stall ? blamedPath(this.report.profile, leaf) : 0;
     const paths = [];
     for (let path = leaf; path; path = tree.parent[path]) paths.push(path);
     this.table.show(rows);
