@@ -27,6 +27,7 @@ __u64 clock_offset_ns; /* from the scheduler's clock to boot time; 0 has it meas
 /* By thread id. A bit is cleared when its thread has been tried. */
 __u8 picked[SWEEP_PICK_BITS / 8];
 __u32 watch_count;
+__u32 is_sweeping; /* set after the states have been read; cleared with the new watches */
 struct thread_watch watches[SWEEP_WATCHES_MAX];
 /* Read by the daemon. */
 __u32 is_steal_excluded; /* from a thread's CPU time */
@@ -117,7 +118,7 @@ static __noinline void read_state(struct task_struct *task, struct thread_state 
 }
 
 /* A task may have been freed. Its count has then risen for its last run, or is another object's. */
-static long look_at_watch(__u32 index, __u32 *open_count)
+static long look_at_watch(__u32 index, __u32 *is_any_open)
 {
     struct thread_watch *watch = &watches[index % SWEEP_WATCHES_MAX];
     if (watch->changed_ns)
@@ -126,7 +127,7 @@ static long look_at_watch(__u32 index, __u32 *open_count)
     __u32 count = BPF_CORE_READ(task, sched_info.pcount);
     if (count == watch->arrival.count) {
         watch->unchanged_ns = bpf_ktime_get_boot_ns();
-        *open_count = 1;
+        *is_any_open = 1;
         return 0;
     }
     watch->arrival.time_ns = BPF_CORE_READ(task, sched_info.last_arrival) + clock_offset_ns;
@@ -138,16 +139,19 @@ static long look_at_watch(__u32 index, __u32 *open_count)
 
 static int look_at_watches(void *map, __u32 *key, struct watch_timer *value)
 {
-    __u32 is_any_open = 0;
-    bpf_loop(watch_count, look_at_watch, &is_any_open, 0);
-    if (is_any_open)
+    __u32 is_needed = is_sweeping;
+    if (!is_needed)
+        bpf_loop(watch_count, look_at_watch, &is_needed, 0);
+    if (is_needed)
         bpf_timer_start(&value->timer, SWEEP_WATCH_INTERVAL_NS, 0);
     return 0;
 }
 
-/* Starting it here also keeps it from running while the daemon rewrites the watches. */
+/* The timer goes on until the daemon has set the watches, however long that takes, and then until
+ * all of them have changed. */
 static __always_inline void restart_watch_timer(void)
 {
+    is_sweeping = 1;
     struct watch_timer *value = bpf_map_lookup_elem(&watch_timers, &(__u32){0});
     if (!value)
         return;

@@ -117,4 +117,5 @@ struct thread_watch *sweep_program_watches(const struct sweep_program *program)
 void sweep_program_set_watch_count(struct sweep_program *program, uint32_t count)
 {
     program->skeleton->bss->watch_count = count;
+    __atomic_store_n(&program->skeleton->bss->is_sweeping, 0, __ATOMIC_RELEASE);
 }

@@ -31,7 +31,7 @@ bool sweep_program_read_stacks(struct sweep_program *program, thread_state_handl
                                void *context);
 void sweep_program_unpick(struct sweep_program *program, uint32_t tid);
 
-/* The SWEEP_WATCHES_MAX watches, of which BPF looks at the first `count`. Use them only just after
- * sweep_program_read_states(), when BPF does not. */
+/* The SWEEP_WATCHES_MAX watches, of which BPF looks at the first `count`. BPF leaves them alone
+ * from the end of sweep_program_read_states() until the count is set, which must follow. */
 struct thread_watch *sweep_program_watches(const struct sweep_program *program);
 void sweep_program_set_watch_count(struct sweep_program *program, uint32_t count);

@@ -198,7 +198,6 @@ static void set_watches(struct sweeper *sweeper)
 void sweeper_sweep(struct sweeper *sweeper, void (*drain)(void *context), void *context)
 {
     read_states(sweeper);
-    sweep_program_set_watch_count(sweeper->program, 0);
     read_stacks(sweeper, drain, context);
     set_watches(sweeper);
 }
@@ -227,6 +226,7 @@ struct sweeper *sweeper_new(int jit_probes_fd, struct wait_sink *sink, GError **
 void sweeper_begin(struct sweeper *sweeper)
 {
     read_states(sweeper);
+    set_watches(sweeper);
 }
 
 void sweeper_free(struct sweeper *sweeper)
