@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.margins import about
+from harness.margins import about, margin
+from harness.programs import SOURCES
 from harness.stuck_mount import stuck_mount
 
 pytestmark = pytest.mark.statistical
@@ -68,9 +69,9 @@ def test_a_file_system_that_hangs(testbed, daemon, profctl, spawn, build):
 
 def test_a_stopped_program(daemon, profctl, spawn, build):
     programs = begin(spawn, build, ["work"])
-    for number, seconds in (signal.SIGUSR1, 0.2), (signal.SIGSTOP, HANG_SECONDS), (signal.SIGCONT, 0.2):
+    for number in signal.SIGUSR1, signal.SIGSTOP, signal.SIGCONT:
         cue(programs, number)
-        time.sleep(seconds)
+        time.sleep(HANG_SECONDS if number == signal.SIGSTOP else 0.2)
     cue(programs, signal.SIGUSR2)
     programs["work"].wait_for_output("took")
     assert check_wait(profctl, programs["work"], "work", "other").share("main", "perform") == 1
@@ -82,6 +83,21 @@ def test_a_stack_that_its_owner_may_not_read_is_not_read(daemon, profctl, spawn,
     [stack] = check_wait(profctl, programs["nap_unreadable"], "nap_unreadable", "sleep").stacks
     assert stack.incomplete
     assert stack.user == ("nap_unreadable", "[off-cpu]")
+
+
+def test_a_stall_in_compiled_code_of_a_program_that_has_ended(daemon, profctl, spawn, java_or_node):
+    if java_or_node.path.name == "java":
+        spawn(java_or_node.home / "bin/javac", "-d", ".", SOURCES / "sleepers/Shop.java").finish()
+        prefix, shop = "Shop.", spawn(java_or_node, "-XX:-UsePerfData", "Shop")
+    else:
+        prefix, shop = "", spawn(java_or_node, SOURCES / "sleepers/shop.js")
+    shop.finish()
+    path = [prefix + name for name in ("main", "serve", "takeOrder")]
+    places = profctl.json("waits", "--idle", "--pid", shop.pid)["waits"]
+    mine = [place for place in places if place["function"] == path[-1]]
+    assert max(place["longest_ns"] for place in mine) == about(2e9, places, abs=0.2e9)
+    profile = profctl.folded("dump", "--wall", "--pid", shop.pid).through(*path, "...", "[off-cpu]")
+    assert profile.where(lambda stack: not stack.incomplete).seconds > margin(1.8, profile)
 
 
 def test_sampling_goes_on_when_the_kernel_refuses_sweeps(testbed, profctl, spawn, build):

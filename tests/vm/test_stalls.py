@@ -6,6 +6,7 @@ import contextlib
 import pytest
 
 from harness.margins import about, margin
+from harness.process import wait_until
 
 pytestmark = pytest.mark.statistical
 
@@ -110,3 +111,24 @@ def test_a_stack_that_is_swapped_out_stays_there(guest):
     assert stack.incomplete
     assert stack.user == ("nap_swapped_out", "[off-cpu]")
     assert "do_syscall_64_[k]" in stack.kernel
+
+
+@pytest.mark.parametrize("command, path", [
+    ("python3 -c 'import sys; print(\"ready\", flush=True); (lambda: sys.stdin.read())()'",
+     ("<module>", "<lambda>")),
+    ("java -cp /usr/local/bin Sleepers", ("Sleepers.main", "Sleepers.listen")),
+    ("node /usr/local/bin/sleepers.js", ("main", "listen"))], ids=["python", "java", "node"])
+def test_a_runtime_has_its_frames(guest, command, path):
+    pid = int(guest.run(f"""
+        rm -f said; sleep 600 | {command} >said 2>&1 &
+        until grep -qs ready said; do sleep 0.5; done; echo $!
+    """, "user").output)
+
+    def whole_seconds():
+        waits = guest.dump(f"--pid {pid} --reason pipe").through(*path)
+        return waits.where(lambda stack: not stack.incomplete).seconds
+
+    try:
+        wait_until(lambda: whole_seconds() > 1, "its wait", 120)
+    finally:
+        guest.run("pkill --uid user")
