@@ -10,6 +10,7 @@ enum rule {
     GO_FILE,
     GO_NAME,
     SCRIPT_FILE,
+    EXTENSION_PATH,
     JAVA_NAME,
     RULE_COUNT,
 };
@@ -38,6 +39,7 @@ static const char *const expressions[RULE_COUNT] = {
         "os|path|plugin|reflect|regexp|runtime|slices|sort|strconv|strings|sync|syscall|testing|"
         "text|time|unicode|unique|vendor|weak)(/|\\.(?![\\w.-]+/))",
     [SCRIPT_FILE] = "^(node:|<frozen )|/lib(64)?/python3[0-9.t]*/(?!(site|dist)-packages/)",
+    [EXTENSION_PATH] = "/python3[0-9.t]*/lib-dynload/",
     [JAVA_NAME] = "^(java|jdk|sun|com\\.sun)\\.",
 };
 
@@ -70,4 +72,9 @@ bool function_is_standard(const struct function *function)
     if (*file)
         return matches(NATIVE_FILE, file);
     return matches(NATIVE_NAME, name) || (!function->signature && matches(RUST_NAME, name));
+}
+
+bool path_is_standard_extension(const char *path)
+{
+    return matches(EXTENSION_PATH, path);
 }

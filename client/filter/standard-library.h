@@ -11,3 +11,7 @@
  * False for frames that stand for work of their own, such as a garbage collector's threads.
  */
 bool function_is_standard(const struct function *function);
+
+/* True for a C module of Python's standard library, such as select. Debian links the common ones
+ * into the interpreter, and other builds load them. */
+bool path_is_standard_extension(const char *path);

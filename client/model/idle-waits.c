@@ -32,7 +32,8 @@ struct place_total {
     uint16_t reason;
     int64_t usual_ns; /* leaves out the waits with SAMPLE_UNUSUAL */
     int64_t end_ns;   /* of the latest wait */
-    bool is_one_off;  /* it is a single sleep or network call, which began in the profile */
+    int64_t visits;   /* how many waits there were */
+    bool is_one_off;  /* it is a single wait, which began in the profile */
 };
 #define PLACE_KEY_BYTES offsetof(struct place_total, usual_ns)
 
@@ -73,7 +74,7 @@ static bool is_programs_own(const struct dictionary *dictionary, const struct mo
     };
     function.file = function.is_script ? path : dictionary_string(dictionary, entry->file);
     return runtime_role(dictionary, module, function.name) != ROLE_RUNTIME &&
-           !function_is_standard(&function);
+           !function_is_standard(&function) && !path_is_standard_extension(path);
 }
 
 /* Returns the facts of a stack that has this location alone. */
@@ -178,6 +179,12 @@ static enum wait_reason reason_of(const struct idle_waits *idle, const struct sa
     return reason == WAIT_LOCK && idle->stacks[wait->stack].sleeps ? WAIT_SLEEP : reason;
 }
 
+/* Work most often arrives by a condition variable or a poll. */
+static bool is_typical_rest(enum wait_reason reason)
+{
+    return reason == WAIT_LOCK || reason == WAIT_POLL;
+}
+
 /* Applies the first two rules. */
 static enum answer judge(const struct idle_waits *idle, const struct sample *wait)
 {
@@ -191,6 +198,9 @@ static enum answer judge(const struct idle_waits *idle, const struct sample *wai
     /* Python's queues, events and conditions wait in its standard library. Its locks do not. */
     if (reason == WAIT_LOCK && stack->ends_in_own_python)
         return ANSWER_HELD_UP;
+    /* A pool or a server of a standard library has not called the program yet. */
+    if (stack->has_script && !stack->depth && has_place(idle, wait) && is_typical_rest(reason))
+        return ANSWER_IDLE;
     bool polls_for_work =
         stack->meaning == MEANING_LOOP && reason == WAIT_POLL && !stack->has_script;
     return stack->meaning == MEANING_IDLE || polls_for_work ? ANSWER_IDLE : ANSWER_OPEN;
@@ -215,35 +225,48 @@ static void add_wait(struct idle_waits *idle, struct intern_table *places,
     if (answer != ANSWER_OPEN || !has_place(idle, wait))
         return;
     thread->waited_ns += wait->weight_ns;
-    key.is_one_off = (key.reason == WAIT_SLEEP || key.reason == WAIT_NETWORK) &&
-                     wait->time_ns > idle->range.since_ns;
+    key.is_one_off = wait->time_ns > idle->range.since_ns;
+    key.visits = !(wait->flags & SAMPLE_SUMMED);
     key.end_ns = wait->time_ns;
     uint32_t hash = intern_table_hash(places, &key, PLACE_KEY_BYTES);
     uint32_t id = intern_table_find(places, &key, PLACE_KEY_BYTES, hash, intern_table_starts_with)
                       ?: intern_table_insert(places, &key, hash);
     struct place_total *total = intern_table_entry(places, id);
     total->is_one_off &= !(wait->flags & SAMPLE_SUMMED) && wait->time_ns == total->end_ns;
+    total->visits +=
+        wait->flags & SAMPLE_SUMMED ? wait->wait_count : wait->time_ns != total->end_ns;
     total->end_ns = wait->time_ns + wait->weight_ns;
     total->usual_ns += wait->flags & SAMPLE_UNUSUAL ? 0 : wait->weight_ns;
 }
 
-/* Of two places at one depth, work more often arrives by a condition variable or a poll. */
-static bool is_likelier_rest(const struct place_total *place, const struct place_total *rival)
+static bool never_came_back(const struct idle_waits *idle, const struct place_total *place)
+{
+    return place->is_one_off && !idle->is_live &&
+           !wait_reaches(place->end_ns, idle->range.until_ns);
+}
+
+/* A loop rests between any two jobs. So visits count, and not time, which a few stalls can win. */
+static bool is_likelier_rest(const struct idle_waits *idle, const struct place_total *place,
+                             const struct place_total *rival)
 {
     if (place->depth != rival->depth)
         return place->depth < rival->depth;
-    unsigned typical = 1 << WAIT_LOCK | 1 << WAIT_POLL;
-    int lead = (int)(typical >> place->reason & 1) - (int)(typical >> rival->reason & 1);
-    return lead ? lead > 0 : place->usual_ns > rival->usual_ns;
+    if (never_came_back(idle, place) != never_came_back(idle, rival))
+        return never_came_back(idle, rival);
+    if (is_typical_rest(place->reason) != is_typical_rest(rival->reason))
+        return is_typical_rest(place->reason);
+    return place->visits != rival->visits ? place->visits > rival->visits
+                                          : place->usual_ns > rival->usual_ns;
 }
 
 static void offer_resting_place(struct idle_waits *idle, const struct place_total *total)
 {
     struct thread_facts *thread = &idle->threads[total->thread];
-    bool never_came_back = total->is_one_off && !idle->is_live && !wait_reaches(total->end_ns, idle->range.until_ns);
-    if (!thread->rests_in_known_function && !never_came_back &&
+    bool is_single_call = (total->reason == WAIT_SLEEP || total->reason == WAIT_NETWORK) &&
+                          never_came_back(idle, total);
+    if (!thread->rests_in_known_function && !is_single_call &&
         total->usual_ns > thread->waited_ns / 100 * RESTING_MIN_PERCENT &&
-        (!thread->resting.thread || is_likelier_rest(total, &thread->resting)))
+        (!thread->resting.thread || is_likelier_rest(idle, total, &thread->resting)))
         thread->resting = *total;
 }
 

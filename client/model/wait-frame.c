@@ -65,16 +65,16 @@ static enum rank rank_frame(const struct wait_frames *frames, const struct frame
     if (module->file_id == FILE_ID_PLACEHOLDER && module->kind == MODULE_SCRIPT)
         return RANK_STANDARD_SCRIPT;
     bool is_named = dictionary_function(dictionary, frame->source.function)->name;
-    if (function->is_host || function->is_runtime)
+    const char *path = dictionary_string(dictionary, module->path);
+    if (function->is_host || function->is_runtime || path_is_standard_extension(path))
         return is_named ? RANK_RUNTIME : RANK_STANDARD;
     if (function_is_standard(function))
         return function->is_script ? RANK_STANDARD_SCRIPT : RANK_STANDARD;
     if (!is_named)
         return RANK_UNNAMED;
-    bool is_library =
-        g_strv_contains((const char *const[]){"main", "<module>", NULL}, name) ||
-        g_regex_match(frames->library, dictionary_string(dictionary, module->path), 0, NULL) ||
-        g_regex_match(frames->library, function->file ?: "", 0, NULL);
+    bool is_library = g_strv_contains((const char *const[]){"main", "<module>", NULL}, name) ||
+                      g_regex_match(frames->library, path, 0, NULL) ||
+                      g_regex_match(frames->library, function->file ?: "", 0, NULL);
     return is_library ? RANK_LIBRARY : RANK_OWN;
 }
 

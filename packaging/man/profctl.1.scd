@@ -190,9 +190,11 @@ by the first of these rules that applies:
 . A wait for a CPU, a disk or a page is never idle, and neither is that of an uninterruptible, stopped or
   frozen thread.
 . Some functions are known. *accept*(2), the event loops of Node, Redis and nginx, Java's pools, Go's
-  scheduler and shells are idle. Mutexes, Python's locks, writes, *connect*(2) and name look-ups are not.
+  scheduler and shells are idle. So is a script's lock or poll with none of the program's functions in its
+  stack, as in Python's pools. Mutexes, Python's locks, writes, *connect*(2) and name look-ups are not.
 . Any other wait is idle if it is at the shallowest of the places where its thread usually waits. A sleep or
-  a network call that the thread made only once is no such place.
+  a network call that the thread made only once is no such place. Of places at one depth, a lock or a poll
+  that the thread returns to is preferred, and then the place with the most waits.
 
 So a thread that has been stuck on a socket or a condition variable for all of the range may be taken for
 idle, if profd never saw it wait elsewhere. Start the range earlier, or use *waits --idle*.

@@ -4,6 +4,8 @@
 
 #define LIBC "@libc.so.6"
 #define QUEUE_PY "@script:/usr/lib/python3.11/queue.py"
+#define POOL_PY "@script:/usr/lib/python3.11/concurrent/futures/thread.py"
+#define SOCKET_SO "@/opt/lib/python3.12/lib-dynload/_socket.cpython-312-x86_64-linux-gnu.so"
 
 static struct sample *add_wait(struct fixture *fixture, const char *stack, enum wait_reason reason,
                                int64_t at_ms, int64_t length_ms)
@@ -123,6 +125,30 @@ static void test_scripts(void)
     assert_places(fixture, "view disk 700, Shop.nap sleep 500");
 }
 
+static void test_repeated_stalls_are_no_rest(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    add_sum(fixture, "a;main;tick;usleep" LIBC, WAIT_SLEEP, 2000);
+    for (int64_t i = 0; i < 4; i++)
+        add_wait(fixture, "a;main;ask;recv" LIBC, WAIT_NETWORK, 100 + 2200 * i, 2000);
+    add_sum(fixture, "b;main;nap;usleep" LIBC, WAIT_SLEEP, 7000);
+    add_wait(fixture, "b;main;result;pthread_cond_wait" LIBC, WAIT_LOCK, 1000, 3000);
+    assert_places(fixture,
+                  "ask network 8000, result lock 3000, (nap sleep 7000), (tick sleep 2000)");
+}
+
+static void test_python_s_own_code_is_not_the_program_s(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    add_wait(fixture, "a;call_api@script:/app.py;internal_select" SOCKET_SO ";poll" LIBC, WAIT_POLL,
+             0, 900)
+        ->flags |= SAMPLE_UNUSUAL;
+    add_wait(fixture, "b;_worker" POOL_PY ";job@script:/app.py;usleep" LIBC, WAIT_SLEEP, 0, 800);
+    add_wait(fixture, "b;_worker" POOL_PY ";sem_wait" LIBC, WAIT_LOCK, 800, 5000)->flags |=
+        SAMPLE_UNUSUAL;
+    assert_places(fixture, "call_api poll 900, job sleep 800, (_worker lock 5000)");
+}
+
 static void test_parts_are_one_stall(void)
 {
     scoped(fixture) fixture = fixture_new();
@@ -191,6 +217,8 @@ int main(int argc, char **argv)
     g_test_add_func("/waits/known-functions", test_a_known_function_decides);
     g_test_add_func("/waits/rare", test_a_rare_wait_is_no_rest);
     g_test_add_func("/waits/scripts", test_scripts);
+    g_test_add_func("/waits/repeated", test_repeated_stalls_are_no_rest);
+    g_test_add_func("/waits/python", test_python_s_own_code_is_not_the_program_s);
     g_test_add_func("/waits/parts", test_parts_are_one_stall);
     g_test_add_func("/waits/sums", test_a_sum_is_never_a_stall);
     g_test_add_func("/waits/filters", test_filters_say_what_they_leave_out);
