@@ -355,3 +355,13 @@ bool options_check_source_folders(char **folders, GError **error)
                              "--source-path takes a folder, and '%s' is not a folder", *folder);
     return true;
 }
+
+char *options_source_flags(const struct options *options)
+{
+    if (!options->input && strcmp(options->socket, connection_default_socket()) == 0)
+        return NULL;
+    const char *path = options->input ?: options->socket;
+    bool is_plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+")];
+    g_autofree char *word = is_plain ? g_strdup(path) : g_shell_quote(path);
+    return g_strconcat(options->input ? " -i " : " --socket ", word, NULL);
+}

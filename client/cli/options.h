@@ -72,3 +72,6 @@ DEFINE_SCOPED(options, options_free)
 /* Checks that each value of --source-path is a folder. `folders` may be NULL. Fails with
  * ERROR_USAGE. */
 bool options_check_source_folders(char **folders, GError **error);
+
+/* Returns the flags with which another command reads the same data, or NULL if it needs none. */
+char *options_source_flags(const struct options *options);

@@ -84,7 +84,9 @@ void show_warnings(const struct options *options, const struct view *view, const
 
 void show_idle_hint(const struct view *view)
 {
-    if (view->summary.idle_ns > view_path(view, 0)->total_ns / 2)
+    /* --tid and a range select one stall, which looks idle without the thread's other waits. */
+    if (!view->filters->selection->tids->len &&
+        view->summary.idle_ns > view_path(view, 0)->total_ns / 2)
         command_note("%s of this time is threads waiting for work: --no-idle leaves that out, and "
                      "`profctl waits` ranks the rest.",
                      format_percent(view->summary.idle_ns, view_path(view, 0)->total_ns).text);

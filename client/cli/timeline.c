@@ -4,7 +4,6 @@
 #include "client/cli/command.h"
 #include "client/cli/input.h"
 #include "client/cli/show.h"
-#include "client/connection/connection.h"
 #include "client/output/json/timeline-json.h"
 #include "client/output/text/summary-text.h"
 #include "client/output/text/timeline-text.h"
@@ -33,17 +32,6 @@ static struct input *open_input(const struct options *options, bool threads, boo
     return input_open_for(options, totals_suffice ? INPUT_OVERVIEW : INPUT_SAMPLES, error);
 }
 
-/* Returns the flags with which another command reads the same data. */
-static char *source_flags(const struct options *options)
-{
-    if (!options->input && strcmp(options->socket, connection_default_socket()) == 0)
-        return NULL;
-    const char *path = options->input ?: options->socket;
-    bool is_plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+")];
-    g_autofree char *word = is_plain ? g_strdup(path) : g_shell_quote(path);
-    return g_strconcat(options->input ? " -i " : " --socket ", word, NULL);
-}
-
 static void show_text(const struct terminal *terminal, const struct options *options,
                       const struct input *input, struct timeline *timeline)
 {
@@ -54,7 +42,7 @@ static void show_text(const struct terminal *terminal, const struct options *opt
         fputc('\n', terminal->file);
     }
     struct time_axis axis = {timeline->range, options->input != NULL, input->profile->since_ns};
-    g_autofree char *flags = source_flags(options);
+    g_autofree char *flags = options_source_flags(options);
     timeline_text_find_stalls(timeline, input->view);
     if (timeline->tracks->len || timeline->marks->len)
         timeline_text_print(

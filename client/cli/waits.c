@@ -38,11 +38,13 @@ int command_waits(int argc, char **argv)
     const struct view *view = input->view;
     scoped(wait_places) places = wait_places_new(view);
     struct terminal terminal = terminal_of(stdout);
+    g_autofree char *source_flags = options_source_flags(options);
     struct waits_layout layout = {
         .axis = {view->range, options->input != NULL, input->profile->since_ns},
         .now_ns = clock_unix_ns(),
         .min_percent = options->limits.min_percent,
         .shows_idle = shows_idle,
+        .source_flags = source_flags,
     };
     if (options->json) {
         waits_json_print(stdout, view, input->origin, places, layout.min_percent);

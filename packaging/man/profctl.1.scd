@@ -136,7 +136,7 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 	waited, and the options that select the longest wait. *~* marks a statistical figure, and *>* a wait
 	that goes on beyond the range.
 
-	Idle waits are summed up in one line, unless there are no others or *--idle* is given. Without *--min*,
+	Idle waits are summed up in one line, unless no other place has 100 ms or *--idle* is given. Without *--min*,
 	12 places are shown. *--min* is a share of the waiting that is not idle, and for an idle place of the
 	rest. JSON always has the idle places, after the others.
 
@@ -196,8 +196,9 @@ by the first of these rules that applies:
   a network call that the thread made only once is no such place. Of places at one depth, a lock or a poll
   that the thread returns to is preferred, and then the place with the most waits.
 
-So a thread that has been stuck on a socket or a condition variable for all of the range may be taken for
-idle, if profd never saw it wait elsewhere. Start the range earlier, or use *waits --idle*.
+So a thread that spends 95% of its waiting in the range on one socket, pipe, sleep or condition variable may
+be taken for idle, whether in one wait or in many. Start the range well before the trouble, or use
+*waits --idle*.
 
 # THE TERMINAL UI
 

@@ -104,3 +104,13 @@ def test_a_file_s_commands_name_the_file(history):
     text = history.profctl("timeline", "--wall", "-i", path).output
     words = shlex.split(re.search(r"lock wait in take_order.*\n +profctl (.*)", text)[1])
     assert path in words and "take_order" in history.profctl(*words).output
+
+
+@pytest.mark.statistical
+def test_the_flags_of_a_file_s_waits_can_be_pasted(history):
+    path = str(history.folder / "waits.profd")
+    history.profctl("dump", "--wall", "--pid", history.pid, "-o", path)
+    text = history.profctl("waits", "-i", path).output
+    command = re.search(r"`profctl (tree[^`]*)`", text)[1]
+    flags = re.search(r"take_order.*\n.*  (-t .*)", text)[1]
+    assert "take_order" in history.profctl(*shlex.split(f"{command} {flags}")).output

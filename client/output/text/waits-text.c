@@ -209,8 +209,10 @@ static void print_legend(const struct sheet *sheet, bool has_flags)
     if (sheet->has_bound)
         g_string_append(line, " > goes on beyond the range.");
     if (has_flags)
-        g_string_append(line, " To see a place's longest wait, add its flags to `profctl tree "
-                              "--wall`; without -t, they show what else happened then.");
+        g_string_append_printf(line,
+                               " To see a place's longest wait, add its flags to `profctl tree%s "
+                               "--wall`; without -t, they show what else happened then.",
+                               sheet->layout->source_flags ?: "");
     if (!line->len)
         return;
     fputc('\n', sheet->terminal->file);
@@ -244,7 +246,9 @@ void waits_text_print(const struct terminal *terminal, const struct view *view,
     struct section stalled = choose_rows(&sheet, all, places->first_idle);
     struct section idle =
         choose_rows(&sheet, all + places->first_idle, places->places->len - places->first_idle);
-    bool lists_idle = layout->shows_idle || !stalled.count;
+    /* A stall that fills the range can look idle, and a moment's wait for a CPU must not hide it.
+     */
+    bool lists_idle = layout->shows_idle || !stalled.count || all[0].total_ns < NOTABLE_NS;
     measure(&sheet, stalled);
     if (lists_idle)
         measure(&sheet, idle);

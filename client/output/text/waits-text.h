@@ -11,6 +11,7 @@ struct waits_layout {
     int64_t now_ns;
     double min_percent; /* negative for a screenful */
     bool shows_idle;
+    const char *source_flags; /* such as " -i FILE", or NULL */
 };
 
 void waits_text_print(const struct terminal *terminal, const struct view *view,

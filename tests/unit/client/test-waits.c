@@ -1,5 +1,6 @@
 /* Tests which waits count as idle, which function is blamed, and how places add up. */
 #include "client/analysis/wait-places.h"
+#include "client/output/text/waits-text.h"
 #include "tests/unit/client/profile-fixture.h"
 
 #define LIBC "@libc.so.6"
@@ -149,6 +150,23 @@ static void test_python_s_own_code_is_not_the_program_s(void)
     assert_places(fixture, "call_api poll 900, job sleep 800, (_worker lock 5000)");
 }
 
+static void test_a_brief_wait_does_not_fold_the_idle_places(void)
+{
+    for (int64_t cpu_ms = 1; cpu_ms <= 1000; cpu_ms *= 1000) {
+        scoped(fixture) fixture = fixture_new();
+        add_wait(fixture, "a;ask;recv" LIBC, WAIT_NETWORK, 0, 9000);
+        add_sum(fixture, "a;work", WAIT_CPU, cpu_ms);
+        const struct view *view = fixture_view(fixture);
+        scoped(wait_places) places = wait_places_new(view);
+        g_autofree char *text = NULL;
+        size_t size;
+        struct terminal terminal = {.file = open_memstream(&text, &size)};
+        waits_text_print(&terminal, view, places, &(struct waits_layout){.min_percent = -1});
+        fclose(terminal.file);
+        g_assert_cmpint(strstr(text, "idle in") != NULL, ==, cpu_ms == 1);
+    }
+}
+
 static void test_parts_are_one_stall(void)
 {
     scoped(fixture) fixture = fixture_new();
@@ -219,6 +237,7 @@ int main(int argc, char **argv)
     g_test_add_func("/waits/scripts", test_scripts);
     g_test_add_func("/waits/repeated", test_repeated_stalls_are_no_rest);
     g_test_add_func("/waits/python", test_python_s_own_code_is_not_the_program_s);
+    g_test_add_func("/waits/brief", test_a_brief_wait_does_not_fold_the_idle_places);
     g_test_add_func("/waits/parts", test_parts_are_one_stall);
     g_test_add_func("/waits/sums", test_a_sum_is_never_a_stall);
     g_test_add_func("/waits/filters", test_filters_say_what_they_leave_out);
