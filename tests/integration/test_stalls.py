@@ -143,7 +143,8 @@ def test_users_see_only_their_own_waits(daemon, profctl, spawn, build):
     own = start_sleeper(spawn, build, user=USER)
     start_sleeper(spawn, build, user=OTHER)
     start_sleeper(spawn, build)
-    wait_until(lambda: waits(profctl, "--pid", own.pid).stacks, "its wait")
+    wait_until(lambda: any(stack.kernel for stack in waits(profctl, "--pid", own.pid).stacks),
+               "its wait in the kernel")
     profile = waits(profctl, "--by", "pid", "--process", "waiter", user=USER)
     assert len(profile.processes) == 1 and str(own.pid) in min(profile.processes)
     assert {frame for stack in profile.stacks for frame in stack.kernel} == {"[kernel]_[k]"}
