@@ -183,7 +183,8 @@ def test_nothing_waits_while_the_machine_is_suspended(daemon, profctl, spawn, bu
     time.sleep(0.5)
     profctl("resume")
     time.sleep(0.5)
-    summary = profctl.json("tree", "--wall", "--pid", sleeper.pid, "--since", "mark:start")["summary"]
+    summary = profctl.json("tree", "--wall", "--pid", sleeper.pid,
+                           "--since", "mark:start")["summary"]
     assert 0.5e9 <= summary["off_cpu_ns"]
     assert summary["off_cpu_ns"] <= summary["until_ns"] - summary["since_ns"] - 0.5e9
 
