@@ -180,15 +180,27 @@ static bool try_to_end(struct live_stream *stream)
     return true;
 }
 
+/* Reads the waits that are still open. Returns the time up to which the stream needs names, or 0 if
+ * that has to be tried again. */
+static int64_t read_last_waits(struct live_stream *stream)
+{
+    struct recorder *recorder = stream->streams->recorder;
+    if (stream->target->wall)
+        return recorder_close_traced(recorder, stream->until_ns);
+    if (!stream->target->stalls)
+        return stream->until_ns;
+    int64_t since_ns = clock_boot_ns();
+    int64_t swept_ns = recorder_sweep(recorder, true);
+    account_charge_time(connection_account(stream->connection), clock_boot_ns() - since_ns);
+    return swept_ns;
+}
+
 static int on_end_timer(sd_event_source *timer, uint64_t, void *context)
 {
     struct live_stream *stream = context;
     struct recorder *recorder = stream->streams->recorder;
     if (!stream->symbolize_until_ns)
-        stream->symbolize_until_ns = stream->target->wall
-                                         ? recorder_close_traced(recorder, stream->until_ns)
-                                     : stream->target->stalls ? recorder_sweep(recorder, true)
-                                                              : stream->until_ns;
+        stream->symbolize_until_ns = read_last_waits(stream);
     bool with_waits = stream->target->wall || stream->target->stalls;
     bool is_due = (stream->symbolize_until_ns &&
                    recorder_resolve_until(recorder, stream->symbolize_until_ns, with_waits)) ||
