@@ -358,10 +358,10 @@ void sampler_sweep(struct sampler *sampler, bool is_forced)
         sweeper_sweep(sampler->sweeper, drain_for_sweep, sampler);
 }
 
-void sampler_cut_swept(struct sampler *sampler, enum sweep_cut cut, GHashTable *whole_pids)
+void sampler_cut_swept(struct sampler *sampler, enum sweep_cut cut, GHashTable *suspending_pids)
 {
     if (sampler->sweeper)
-        sweeper_cut(sampler->sweeper, cut, whole_pids);
+        sweeper_cut(sampler->sweeper, cut, suspending_pids);
 }
 
 struct sampler_state sampler_state(const struct sampler *sampler)

@@ -69,6 +69,6 @@ void sampler_cut_traced(struct sampler *sampler, int64_t until_ns);
  * cost too much. */
 void sampler_sweep(struct sampler *sampler, bool is_forced);
 /* See sweeper_cut(). */
-void sampler_cut_swept(struct sampler *sampler, enum sweep_cut cut, GHashTable *whole_pids);
+void sampler_cut_swept(struct sampler *sampler, enum sweep_cut cut, GHashTable *suspending_pids);
 
 struct sampler_state sampler_state(const struct sampler *sampler);

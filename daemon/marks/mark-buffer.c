@@ -31,6 +31,7 @@ struct mark_buffer {
     uint64_t lost;
     bool is_behind;         /* the quota ran out, so cells may be unread */
     int64_t stale_until_ns; /* samples up to this time were flagged while cells were unread */
+    int64_t kept_since_ns;  /* the time that the last mark_buffer_reset() was given */
 };
 
 static void free_suspension(void *suspension)
@@ -213,9 +214,14 @@ bool mark_buffer_is_suspended(struct mark_buffer *buffer, uint32_t tid, int64_t 
     return suspension_at(&buffer->process, time_ns) || (thread && suspension_at(thread, time_ns));
 }
 
-bool mark_buffer_has_suspensions(const struct mark_buffer *buffer)
+bool mark_buffer_has_recent_change(struct mark_buffer *buffer)
 {
-    return buffer->process.changes || g_hash_table_size(buffer->threads);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, buffer->threads);
+    for (void *thread; g_hash_table_iter_next(&each, NULL, &thread);)
+        if (suspension_next_change_ns(thread, buffer->kept_since_ns) != INT64_MAX)
+            return true;
+    return suspension_next_change_ns(&buffer->process, buffer->kept_since_ns) != INT64_MAX;
 }
 
 int64_t mark_buffer_next_change_ns(struct mark_buffer *buffer, uint32_t tid, int64_t time_ns)
@@ -237,6 +243,7 @@ uint64_t mark_buffer_reset(struct mark_buffer *buffer, int64_t time_ns)
     g_hash_table_remove_all(buffer->names);
     if (buffer->is_behind)
         buffer->stale_until_ns = clock_boot_ns();
+    buffer->kept_since_ns = time_ns;
     suspension_drop_before(&buffer->process, time_ns, buffer->is_behind);
     GHashTableIter each;
     g_hash_table_iter_init(&each, buffer->threads);

@@ -42,8 +42,9 @@ uint32_t mark_buffer_read(struct mark_buffer *buffer, struct ring_reader *reader
 void mark_buffer_refill_quota(struct mark_buffer *buffer);
 
 bool mark_buffer_is_suspended(struct mark_buffer *buffer, uint32_t tid, int64_t time_ns);
-/* Whether the process or any of its threads is suspended, or has been lately. */
-bool mark_buffer_has_suspensions(const struct mark_buffer *buffer);
+/* Whether the process or any of its threads has suspended or resumed after the time that the last
+ * mark_buffer_reset() was given. */
+bool mark_buffer_has_recent_change(struct mark_buffer *buffer);
 /* Returns the next time at which the thread's suspension may change, or INT64_MAX. */
 int64_t mark_buffer_next_change_ns(struct mark_buffer *buffer, uint32_t tid, int64_t time_ns);
 

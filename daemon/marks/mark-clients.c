@@ -325,7 +325,7 @@ GHashTable *mark_clients_list_suspending(const struct mark_clients *clients)
     const GPtrArray *all = mark_clients_all(clients);
     for (guint i = 0; i < all->len; i++) {
         const struct mark_client *client = all->pdata[i];
-        if (mark_buffer_has_suspensions(client->buffer))
+        if (mark_buffer_has_recent_change(client->buffer))
             g_hash_table_add(pids = pids ?: g_hash_table_new(NULL, NULL),
                              GUINT_TO_POINTER(client->pid));
     }

@@ -64,7 +64,7 @@ struct mark_client *mark_clients_find(const struct mark_clients *clients, uint32
 /* Returns the next time at which the result of mark_clients_find() may change, or INT64_MAX. */
 int64_t mark_clients_next_change_ns(const struct mark_clients *clients, uint32_t pid,
                                     int64_t time_ns);
-/* Returns the set of PIDs for which mark_buffer_has_suspensions(), or NULL if it is empty. */
+/* Returns the set of PIDs for which mark_buffer_has_recent_change(), or NULL if it is empty. */
 GHashTable *mark_clients_list_suspending(const struct mark_clients *clients);
 /* Returns every struct mark_client, oldest first. */
 const GPtrArray *mark_clients_all(const struct mark_clients *clients);

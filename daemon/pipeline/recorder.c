@@ -67,7 +67,7 @@ void recorder_flush(struct recorder *recorder)
     }
 }
 
-/* A program's suspensions are soon forgotten, so its waits cannot be left to add up. */
+/* A suspend or resume is soon forgotten, so that program's waits cannot be left to add up. */
 static void cut_swept(struct recorder *recorder, enum sweep_cut cut)
 {
     struct sampler *sampler = sampling_control_sampler(recorder->control);

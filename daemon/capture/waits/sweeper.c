@@ -14,8 +14,9 @@
 #define ORDINARY_WATCHES_MAX 256
 #define SPARE_SUMS_RATE 32.0
 #define SPARE_SUMS_BURST 1024.0
-/* Readers make history grow by at most one cut of one thread in this time. */
-#define READER_CUT_NS NS_PER_MS
+/* Readers make history grow by at most one cut of one thread in this time. So do each user's
+ * suspensions. */
+#define CUT_PAUSE_NS NS_PER_MS
 #define NO_WATCH (-1)
 
 struct sweeper {
@@ -257,16 +258,39 @@ void sweeper_read(struct sweeper *sweeper, int64_t until_ns)
     wait_ring_read(sweeper->ring, until_ns);
 }
 
-void sweeper_cut(struct sweeper *sweeper, enum sweep_cut cut, GHashTable *whole_pids)
+static bool is_listed(GHashTable *pids, const struct thread_ledger *ledger)
 {
-    int64_t pause_ns = cut == CUT_ALL          ? 0
-                       : cut == CUT_FOR_READER ? sweeper->ledgers->len * READER_CUT_NS
-                                               : INT64_MAX;
+    return pids && g_hash_table_contains(pids, GUINT_TO_POINTER(ledger->last.pid));
+}
+
+/* Returns the number of threads that each uid has in these processes. */
+static GHashTable *count_by_user(const struct sweeper *sweeper, GHashTable *pids)
+{
+    GHashTable *counts = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; pids && i < sweeper->ledgers->len; i++) {
+        const struct thread_ledger *ledger = sweeper->ledgers->pdata[i];
+        void *uid = GUINT_TO_POINTER(ledger->last.uid);
+        if (is_listed(pids, ledger))
+            g_hash_table_insert(
+                counts, uid,
+                GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(counts, uid)) + 1));
+    }
+    return counts;
+}
+
+void sweeper_cut(struct sweeper *sweeper, enum sweep_cut cut, GHashTable *suspending_pids)
+{
+    g_autoptr(GHashTable) suspending = count_by_user(sweeper, suspending_pids);
     for (guint i = 0; i < sweeper->ledgers->len; i++) {
         struct thread_ledger *ledger = sweeper->ledgers->pdata[i];
-        bool is_whole =
-            whole_pids && g_hash_table_contains(whole_pids, GUINT_TO_POINTER(ledger->last.pid));
-        thread_ledger_cut(ledger, &sweeper->context, is_whole ? 0 : pause_ns, cut != CUT_STALLS);
+        int64_t pause_ns = cut == CUT_ALL          ? 0
+                           : cut == CUT_FOR_READER ? sweeper->ledgers->len * CUT_PAUSE_NS
+                                                   : INT64_MAX;
+        if (is_listed(suspending_pids, ledger)) {
+            void *count = g_hash_table_lookup(suspending, GUINT_TO_POINTER(ledger->last.uid));
+            pause_ns = MIN(pause_ns, GPOINTER_TO_UINT(count) * CUT_PAUSE_NS);
+        }
+        thread_ledger_cut(ledger, &sweeper->context, pause_ns, cut != CUT_STALLS);
     }
 }
 

@@ -32,8 +32,9 @@ void sweeper_sweep(struct sweeper *sweeper, void (*drain)(void *context), void *
 /* Reports the stacks up to `until_ns`. */
 void sweeper_read(struct sweeper *sweeper, int64_t until_ns);
 
-/* The processes in `whole_pids`, a set that may be NULL, are cut as for CUT_ALL. */
-void sweeper_cut(struct sweeper *sweeper, enum sweep_cut cut, GHashTable *whole_pids);
+/* `suspending_pids` is a set that may be NULL. Whatever `cut` is, those processes have all their
+ * waiting reported, at a limited rate for each user. */
+void sweeper_cut(struct sweeper *sweeper, enum sweep_cut cut, GHashTable *suspending_pids);
 /* Reports all that is left and forgets every thread. */
 void sweeper_reset(struct sweeper *sweeper);
 
