@@ -98,8 +98,7 @@ static void handle_wait(struct pipeline *pipeline, const struct kernel_event *ev
         return;
     struct raw_sample raw =
         raw_sample_of(&(struct kernel_event){.pid = event->pid, .tid = event->tid}, process);
-    wait_table_add_without_stack(pipeline->waits, interner_thread(pipeline->interner, &raw),
-                                 &event->wait);
+    wait_table_add_without_stack(pipeline->waits, &raw, &event->wait);
 }
 
 void pipeline_handle_event(void *context, const struct kernel_event *event)

@@ -7,11 +7,14 @@
 /* A new dictionary takes stacks over, the shallowest first, until it is this large. The others'
  * waits go on without a stack. */
 #define MOVED_MAX_BYTES (6u << 20)
-#define MOVED_AT_ONCE 64
+/* The size is checked after each group of stacks with this many frames. A larger overshoot could
+ * fill the new segment at once. */
+#define GROUP_FRAMES 4096
 
 struct wait_stack {
     uint64_t id;
     int64_t pending_ns; /* the time of the raw sample that is being unwound, or 0 */
+    int64_t exec_ns;    /* when the stack's program started */
     uint32_t thread;
     uint32_t stack;
     uint32_t depth; /* only while it is moved */
@@ -63,6 +66,7 @@ void wait_table_expect_stack(struct wait_table *table, const struct raw_sample *
         g_hash_table_insert(table->stacks, &stack->id, stack);
     }
     stack->pending_ns = raw->time_ns;
+    stack->exec_ns = raw->exec_ns;
     stack->thread = interner_thread(table->interner, raw);
 }
 
@@ -90,8 +94,11 @@ void wait_table_release(struct wait_table *table, uint64_t stack_id)
     unref(table, g_hash_table_lookup(table->stacks, &stack_id));
 }
 
-/* Both ends are rounded, so that the parts of a long wait still touch. */
-static void hold(struct wait_table *table, const struct captured_wait *wait, struct held_wait held)
+/* Both ends are rounded, so that the parts of a long wait still touch. A sweep cannot tell when a
+ * thread called exec. The waiting before `exec_ns` was another program's, perhaps of another user,
+ * so it is cut off here. */
+static void hold(struct wait_table *table, const struct captured_wait *wait, int64_t exec_ns,
+                 struct held_wait held)
 {
     held.sample.time_ns = round_to_us(wait->since_ns);
     held.sample.weight_ns = round_to_us(wait->since_ns + wait->weight_ns) - held.sample.time_ns;
@@ -99,6 +106,8 @@ static void hold(struct wait_table *table, const struct captured_wait *wait, str
     held.sample.wait_count = wait->count;
     held.sample.flags |= wait->flags;
     if (held.sample.weight_ns <= 0)
+        return;
+    if (!(wait->flags & SAMPLE_TRACED) && !wait_clip(&held.sample, round_to_us(exec_ns), INT64_MAX))
         return;
     if (held.stack)
         held.stack->references++;
@@ -109,15 +118,16 @@ void wait_table_add(struct wait_table *table, uint64_t stack_id, const struct ca
 {
     struct wait_stack *stack = g_hash_table_lookup(table->stacks, &stack_id);
     if (stack)
-        hold(table, wait, (struct held_wait){.stack = stack});
+        hold(table, wait, stack->exec_ns, (struct held_wait){.stack = stack});
 }
 
-void wait_table_add_without_stack(struct wait_table *table, uint32_t thread,
+void wait_table_add_without_stack(struct wait_table *table, const struct raw_sample *raw,
                                   const struct captured_wait *wait)
 {
-    struct sample sample = {
-        .thread = thread, .stack = add_unknown_stack(table), .flags = SAMPLE_INCOMPLETE};
-    hold(table, wait, (struct held_wait){sample, NULL});
+    struct sample sample = {.thread = interner_thread(table->interner, raw),
+                            .stack = add_unknown_stack(table),
+                            .flags = SAMPLE_INCOMPLETE};
+    hold(table, wait, raw->exec_ns, (struct held_wait){sample, NULL});
 }
 
 static struct sample sample_of(const struct held_wait *wait)
@@ -195,27 +205,33 @@ static GPtrArray *list_by_depth(const struct wait_table *table, const struct dic
     return all;
 }
 
+static void move_group(struct wait_table *table, struct stack_mover *mover,
+                       struct wait_stack **stacks, guint count)
+{
+    bool has_room = dictionary_bytes(interner_dictionary(table->interner)) < MOVED_MAX_BYTES;
+    scoped(batch) batch = batch_new();
+    for (guint i = 0; i < count; i++) {
+        struct sample sample = {.thread = stacks[i]->thread,
+                                .stack = has_room ? stacks[i]->stack : 0};
+        g_array_append_val(batch->samples, sample);
+    }
+    stack_mover_move(mover, batch);
+    for (guint i = 0; i < batch->samples->len; i++) {
+        const struct sample *moved = &g_array_index(batch->samples, struct sample, i);
+        stacks[i]->thread = moved->thread;
+        stacks[i]->stack = has_room ? moved->stack : add_unknown_stack(table);
+        stacks[i]->is_whole &= has_room;
+    }
+}
+
 void wait_table_move_stacks(struct wait_table *table, const struct dictionary *old)
 {
-    struct dictionary *dictionary = interner_dictionary(table->interner);
     g_autoptr(GPtrArray) all = list_by_depth(table, old);
-    scoped(stack_mover) mover = stack_mover_new(old, dictionary);
-    scoped(batch) batch = batch_new();
-    for (guint first = 0; first < all->len; first += MOVED_AT_ONCE) {
-        struct wait_stack **stacks = (void *)(all->pdata + first);
-        bool has_room = dictionary_bytes(dictionary) < MOVED_MAX_BYTES;
-        batch_clear(batch);
-        for (guint i = 0; i < MIN(all->len - first, MOVED_AT_ONCE); i++)
-            g_array_append_vals(batch->samples,
-                                &(struct sample){.thread = stacks[i]->thread,
-                                                 .stack = has_room ? stacks[i]->stack : 0},
-                                1);
-        stack_mover_move(mover, batch);
-        for (guint i = 0; i < batch->samples->len; i++) {
-            const struct sample *moved = &g_array_index(batch->samples, struct sample, i);
-            stacks[i]->thread = moved->thread;
-            stacks[i]->stack = has_room ? moved->stack : add_unknown_stack(table);
-            stacks[i]->is_whole &= has_room;
-        }
+    struct wait_stack **stacks = (void *)all->pdata;
+    scoped(stack_mover) mover = stack_mover_new(old, interner_dictionary(table->interner));
+    for (guint first = 0, end = 0; first < all->len; first = end) {
+        for (size_t frames = 0; end < all->len && frames < GROUP_FRAMES; end++)
+            frames += stacks[end]->depth + 1;
+        move_group(table, mover, stacks + first, end - first);
     }
 }

@@ -20,8 +20,8 @@ void wait_table_release(struct wait_table *table, uint64_t stack_id);
 
 /* Ignores a wait whose stack was never expected. */
 void wait_table_add(struct wait_table *table, uint64_t stack_id, const struct captured_wait *wait);
-/* `thread` is an id of the dictionary. */
-void wait_table_add_without_stack(struct wait_table *table, uint32_t thread,
+/* `raw` says whose wait it is. */
+void wait_table_add_without_stack(struct wait_table *table, const struct raw_sample *raw,
                                   const struct captured_wait *wait);
 
 /* Splits the waits that have been added since the last wait_table_take(). */

@@ -307,7 +307,7 @@ void thread_ledger_observe(struct thread_ledger *ledger, struct ledger_context *
     if (state->exec_id != ledger->last.exec_id) {
         report_all_sums(ledger, context);
         drop_stacks(ledger, context);
-        *ledger = (struct thread_ledger){.cut_ns = ledger->cut_ns};
+        *ledger = (struct thread_ledger){.watch = ledger->watch, .cut_ns = ledger->cut_ns};
     }
     ledger->last = *state;
     wait_sum_add(&ledger->unclaimed, interval.blocked);

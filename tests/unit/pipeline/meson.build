@@ -1,6 +1,6 @@
 custom_target(kwargs: worker_beside_tests)
 
-foreach name : ['pending-queue', 'raw-sample']
+foreach name : ['pending-queue', 'raw-sample', 'wait-table']
   test(name,
     executable('test-' + name, 'test-' + name + '.c', dependencies: pipeline_dep),
     suite: 'pipeline',
