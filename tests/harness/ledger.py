@@ -11,7 +11,8 @@ from harness.process import wait_until
 from harness.testbed import Profctl
 
 # Numbers from proto/chunk.proto.
-CHUNK_SAMPLES, CHUNK_EVENTS = 12, 13
+CHUNK_THREADS, CHUNK_SAMPLES, CHUNK_EVENTS = 11, 12, 13
+THREAD_TID = 3
 SAMPLE_TIME = 4
 EVENT_KIND, EVENT_VALUE, EVENT_CAUSE = 1, 4, 5
 KIND_REGION, KIND_LOSS, KIND_GAP = 8, 10, 11
@@ -35,6 +36,15 @@ def events_of(reply: bytes) -> Iterator[tuple[int, ...]]:
         yield from itertools.zip_longest(
             *(column(chunk.get(CHUNK_EVENTS, b""), number)
               for number in (EVENT_KIND, EVENT_VALUE, EVENT_CAUSE)), fillvalue=0)
+
+
+def threads_of(reply: bytes) -> set[int]:
+    """Returns the id of each thread that the reply mentions."""
+    tids: set[int] = set()
+    for chunk in (wire.parts(body) for kind, body in wire.records(reply) if kind == wire.CHUNK):
+        deltas = column(chunk.get(CHUNK_THREADS, b""), THREAD_TID)
+        tids.update(itertools.accumulate(zigzag >> 1 ^ -(zigzag & 1) for zigzag in deltas))
+    return tids
 
 
 def read_ledger(socket: Path, until_ns: int) -> Ledger:

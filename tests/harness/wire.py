@@ -33,8 +33,12 @@ def history_request(selection: bytes = b"", outline: bool = False, since_ns: int
     return request(3, field(1, zigzag) + field(3, selection) + field(4, int(outline)))
 
 
-def follow_request(pid: int = 0) -> bytes:
-    return request(4, field(1, pid))
+def waits_request(since_ns: int, waits_only: bool = False) -> bytes:
+    return request(3, field(1, since_ns << 1) + field(7, 1) + field(8, int(waits_only)))
+
+
+def follow_request(pid: int = 0, wall: bool = False) -> bytes:
+    return request(4, field(1, pid) + (field(5, 1) if wall else b""))
 
 
 STATUS_REQUEST = request(2)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import pythons
+from harness import pythons, wire
 from harness.folded import Profile
 from harness.margins import about, margin
 from harness.process import wait_until
@@ -173,6 +173,29 @@ def test_a_suspended_wait_is_left_out(daemon, profctl, spawn, build):
     assert waits(profctl, "--pid", program.pid).through("hidden_nap").seconds < margin(0.1)
     everything = waits(profctl, "--pid", program.pid, "--include-suspended")
     assert everything.through("hidden_nap").seconds == about(2.4, abs=0.2)
+
+
+@pytest.mark.statistical
+def test_a_long_suspension_does_not_grow_history(daemon, profctl, spawn, build):
+    """A suspend has its program's waits stored at each sweep, but only for a few seconds."""
+    program = spawn(build.with_libprofd("suspended-waiter.c"), *["long"] * 50)
+    time.sleep(4 * SWEEP_SECONDS)
+    profctl("mark", "start")
+    time.sleep(2 * SWEEP_SECONDS)
+    chosen = "--wall", "--pid", program.pid, "--since", "mark:start"
+    assert profctl.json("tree", *chosen, "--include-suspended")["summary"]["samples"] == margin(1)
+    assert profctl.json("tree", *chosen)["summary"]["off_cpu_ns"] == 0
+
+
+def test_a_streams_last_sweep_is_charged_to_its_user(daemon, spawn, build):
+    spawn(build("stalls.c"), "crowd", 2000).wait_for_output("ready")
+
+    def is_refused():
+        client = wire.connect(daemon.socket, USER)
+        client.sendall(wire.follow_request(wall=True) + wire.STOP_REQUEST)
+        return "your share of profd's time" in wire.failure(wire.read_reply(client))
+
+    wait_until(lambda: any(is_refused() for _ in range(200)), "a refusal")
 
 
 def test_nothing_waits_while_the_machine_is_suspended(daemon, profctl, spawn, build):

@@ -5,13 +5,15 @@ import pwd
 import shutil
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from harness import wire
+from harness import ledger, wire
 from harness.margins import margin
 from harness.namespace import bind_mount
+from harness.process import wait_until
 
 USER, OTHER = "nobody", "daemon"
 AS_USER = ["setpriv", "--reuid", USER, "--regid", "nogroup", "--clear-groups"]
@@ -93,6 +95,44 @@ def test_no_byte_of_a_reply_is_anothers(daemon, spawn, secretive, setuid_program
         for word in (b"roots", b"theirs", b"veiled"):
             assert word + b"-name" in to_root and word not in to_user
         assert b"hidden_function" not in to_user
+
+
+def test_no_wait_of_a_reply_is_anothers(daemon, spawn, secretive, setuid_program):
+    """From `since_ns` on, the programs only wait for their input."""
+    reader, writer = os.pipe()
+    mine, roots, theirs, hidden = map(secretive, ("mine", "roots", "theirs", "hidden"))
+    processes = [spawn(mine, 0, user=USER, stdin=reader), spawn(roots, 0, stdin=reader),
+                 spawn(theirs, 0, user=OTHER, stdin=reader),
+                 spawn(hidden, 0, "hide", user=USER, stdin=reader),
+                 spawn(setuid_program, 0, user=USER, stdin=reader)]
+    for process in processes:
+        process.wait_for_output("done")
+    since_ns = time.time_ns()
+    followers = {user: wire.connect(daemon.socket, user) for user in (USER, "root")}
+    for follower in followers.values():
+        follower.sendall(wire.follow_request(wall=True))
+        follower.recv(1, socket.MSG_PEEK)
+    pids = {process.pid for process in processes}
+
+    def has_their_waits():
+        reply = wire.ask(daemon.socket, "root", wire.waits_request(since_ns))
+        return pids <= ledger.threads_of(reply) and b"pipe_read" in reply
+
+    wait_until(has_their_waits, "their waits")
+
+    def replies(user):
+        followers[user].sendall(wire.STOP_REQUEST)
+        return [wire.read_reply(followers[user]),
+                wire.ask(daemon.socket, user, wire.waits_request(since_ns)),
+                wire.ask(daemon.socket, user, wire.waits_request(since_ns, waits_only=True))]
+
+    for to_root, to_user in zip(replies("root"), replies(USER)):
+        assert ledger.threads_of(to_root) >= pids
+        assert ledger.threads_of(to_user) == {processes[0].pid}
+        for word in (b"roots", b"theirs", b"veiled", b"pipe_read"):
+            assert word in to_root and word not in to_user
+    os.close(reader)
+    os.close(writer)
 
 
 def test_a_shared_file_does_not_show_anothers_path_to_it(daemon, profctl, spawn, build):

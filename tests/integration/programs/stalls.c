@@ -1,8 +1,8 @@
 /* stalls SCENE ...: threads whose waits are known. It prints "ready", and later what they took.
  *
- *   crowd THREADS        so many threads wake every 150 ms. On SIGUSR1 another waits 1.5 s for a
- * lock naps SECONDS         one thread works, and naps briefly in two functions rally SECONDS two
- * threads wake each other as fast as they can; prints their switches
+ *   crowd THREADS  so many threads wake every 150 ms. On SIGUSR1 another waits 1.5 s for a lock
+ *   naps SECONDS   one thread works, and naps briefly in two functions
+ *   rally SECONDS  two threads wake each other as fast as they can; prints their switches
  */
 #include <pthread.h>
 #include <signal.h>

@@ -1,5 +1,5 @@
-/* Sleeps once while profiling is suspended, and once while it is not. With an argument, the first
- * sleep is twice as long. */
+/* Sleeps once while profiling is suspended, and once while it is not. Each argument makes the
+ * first sleep 1.2 s longer. */
 #include <profd.h>
 #include <unistd.h>
 
