@@ -20,7 +20,7 @@ struct segment_reader {
     struct file_reader *file;
     struct chunk_reader *chunks;
     bool has_read_chunk;
-    bool lacks_waits;     
+    bool lacks_waits;      /* it was recorded without waits, or a crash lost some */
     uint64_t open_bytes;   /* an open segment's size when reading began; else 0 */
     struct totals *totals; /* NULL unless totals are being summed from the samples */
     int64_t read_until_ns;
