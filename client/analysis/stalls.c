@@ -4,6 +4,9 @@
 
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
+/* This bounds the work for a file with very many gaps. */
+#define GAPS_MAX 256
+
 static uint32_t tid_of(const struct view *view, const struct stall *stall)
 {
     return dictionary_thread(view->profile->dictionary, stall->thread)->tid;
@@ -37,6 +40,18 @@ static void join_parts(const struct view *view, GArray *parts)
     g_array_set_size(parts, count);
 }
 
+/* A wait may go on wherever the data stops: at the ends of the range, and in gaps. */
+static void mark_cuts(GArray *stalls, struct range unknown)
+{
+    for (guint i = 0; i < stalls->len; i++) {
+        struct stall *stall = &g_array_index(stalls, struct stall, i);
+        int64_t end_ns = stall_range(stall).until_ns;
+        stall->began_earlier |=
+            stall->start_ns > unknown.since_ns && wait_reaches(unknown.until_ns, stall->start_ns);
+        stall->is_ongoing |= end_ns < unknown.until_ns && wait_reaches(end_ns, unknown.since_ns);
+    }
+}
+
 GArray *stalls_list(const struct view *view, struct wait_frames *frames)
 {
     GArray *stalls = g_array_new(FALSE, FALSE, sizeof(struct stall));
@@ -57,10 +72,15 @@ GArray *stalls_list(const struct view *view, struct wait_frames *frames)
         g_array_append_val(stalls, part);
     }
     join_parts(view, stalls);
-    for (guint i = 0; i < stalls->len; i++) {
-        struct stall *stall = &g_array_index(stalls, struct stall, i);
-        stall->began_earlier = stall->start_ns == view->range.since_ns;
-        stall->is_ongoing = wait_reaches(stall_range(stall).until_ns, view->range.until_ns);
+    mark_cuts(stalls, (struct range){-1, view->range.since_ns});
+    mark_cuts(stalls, (struct range){view->range.until_ns, INT64_MAX});
+    const GArray *events = view->profile->batch->events;
+    for (guint i = 0, gaps = 0; i < events->len && gaps < GAPS_MAX; i++) {
+        const struct event *event = &g_array_index(events, struct event, i);
+        if (event->kind == EVENT_GAP && event_touches(event, view->range)) {
+            mark_cuts(stalls, (struct range){event->time_ns, event->time_ns + event->duration_ns});
+            gaps++;
+        }
     }
     return stalls;
 }

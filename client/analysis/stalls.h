@@ -13,8 +13,8 @@ struct stall {
     enum wait_reason reason;
     bool is_idle;
     /* With either of these, the wait was longer than `length_ns`. */
-    bool began_earlier; /* than the view's range */
-    bool is_ongoing;    /* at the end of the range */
+    bool began_earlier; /* than the view's range, or in a gap */
+    bool is_ongoing;    /* at the end of the range, or when a gap begins */
 };
 
 /* Returns every single wait (struct stall), with those of one thread together. */

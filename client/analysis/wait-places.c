@@ -66,11 +66,7 @@ static uint32_t add_samples(struct tally *tally)
             place->threads++;
             idle_threads += place->is_idle && add_member(tally, 0, wait->thread);
         }
-        if (!(wait->flags & SAMPLE_SUMMED) || !wait->wait_count)
-            continue;
-        place->count += wait->wait_count;
-        place->longest.length_ns =
-            MAX(place->longest.length_ns, wait->weight_ns / wait->wait_count);
+        place->count += wait->flags & SAMPLE_SUMMED ? wait->wait_count : 0;
     }
     return idle_threads;
 }
@@ -125,7 +121,6 @@ struct wait_places *wait_places_new(const struct view *view)
     for (uint32_t id = 1; id <= tally.places.count; id++) {
         struct wait_place *place = intern_table_entry(&tally.places, id);
         place->count = MAX(place->count, 1); /* a part of a sum may have less than one wait */
-        place->longest.length_ns = place->longest.length_ns ?: place->total_ns;
         ranked->first_idle += !place->is_idle;
         g_array_append_vals(ranked->places, place, 1);
     }

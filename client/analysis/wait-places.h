@@ -16,9 +16,7 @@ struct wait_place {
     uint32_t threads;
     uint32_t stack;           /* the heaviest, for view_stack() */
     struct source_frame call; /* the line of `function` in that stack */
-    /* If `longest.thread` is 0, only `longest.length_ns` is set: to the greatest mean of a sum of
-     * waits, which was longer than any that was timed by itself. */
-    struct stall longest;
+    struct stall longest;     /* zeros if no wait was timed by itself */
 };
 
 /* Returns the place's share of the view's idle waiting if it is idle, and else of the rest. */

@@ -27,6 +27,9 @@ void show_why_empty(const struct view *view)
         return;
     g_autofree char *reason = view_description_why_empty(view);
     command_note("%s", reason);
+    if (!view->profile->from_file && !view->filters->wall && view->summary.data_ns &&
+        view->profile->extent != EXTENT_RUN && !selection_is_empty(view->filters->selection))
+        command_note("A program that hangs uses no CPU: `profctl waits` shows where it waited.");
 }
 
 static void show_libprofd_warning(const struct view *view)
@@ -63,8 +66,10 @@ void show_warnings(const struct options *options, const struct view *view, const
     bool is_history = !view->profile->from_file && !options->records;
     misspelling_warn(view, origin, is_history ? options->socket : NULL);
     show_libprofd_warning(view);
-    if (options->filters->wall && view->profile->from_file && !view->profile->wall)
-        command_warn("%s has no waits: it was saved without --wall", origin);
+    if (options->filters->wall && !view->profile->wall)
+        command_warn("%s has no waits: %s", origin,
+                     view->profile->from_file ? "it was saved without --wall"
+                                              : "upgrade profd, and restart it");
     if (options->warns_of_names)
         show_naming_advice(options, view);
     /* A tree that lacks only inlined frames looks whole, so its header says so. JSON has none. */

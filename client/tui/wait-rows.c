@@ -24,11 +24,10 @@ static char *describe_figures(const struct explorer *explorer, const struct wait
 {
     if (explorer->canvas->width < LONGEST_MIN_COLUMNS)
         return NULL;
-    g_autofree char *longest =
-        g_strconcat(!place->longest.thread                                      ? "~"
-                    : place->longest.began_earlier || place->longest.is_ongoing ? ">"
-                                                                                : "",
-                    format_duration(place->longest.length_ns).text, NULL);
+    bool is_cut = place->longest.began_earlier || place->longest.is_ongoing;
+    g_autofree char *longest = g_strconcat(
+        is_cut ? ">" : "",
+        place->longest.thread ? format_duration(place->longest.length_ns).text : "-", NULL);
     int gap = MAX(9 - terminal_width(longest), 0);
     if (!shows_counts(explorer))
         return g_strdup_printf("%*s%s  ", gap, "", longest);

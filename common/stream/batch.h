@@ -16,7 +16,7 @@ enum sample_flag {
     SAMPLE_SUSPENDED = 4,  /* the program had suspended profiling */
     /* The rest are only for waits. */
     SAMPLE_SUMMED = 8,   /* a sum of waits, with the stack of one of them */
-    SAMPLE_UNUSUAL = 16, /* until then, the thread had mostly waited at another place */
+    SAMPLE_UNUSUAL = 16, /* the thread had mostly waited elsewhere, or was short-lived */
     SAMPLE_HELD = 32,    /* the thread was uninterruptible, stopped or frozen */
     /* These two are never in a stream. */
     SAMPLE_TRACED = 64, /* in the daemon: timed for a live stream, and not meant for history */

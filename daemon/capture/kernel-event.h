@@ -75,6 +75,7 @@ struct kernel_event {
     uint32_t pid;
     uint32_t tid;
     const struct capture_task *task; /* with KERNEL_EVENT_TASK, and with samples taken by BPF */
+    const uint32_t *nested_tids;     /* in place of `task`, with a wait that a sweep found */
     uint64_t stack_id;
     bool
         is_stack_unread; /* with KERNEL_EVENT_WAIT_STACK: the thread had one, but it is not known */

@@ -355,7 +355,7 @@ static void drain_for_sweep(void *sampler)
 void sampler_sweep(struct sampler *sampler, bool is_forced)
 {
     if (sampler->sweeper && !sampler->is_stopped && (is_forced || sweeper_is_due(sampler->sweeper)))
-        sweeper_sweep(sampler->sweeper, drain_for_sweep, sampler);
+        sweeper_sweep(sampler->sweeper, is_forced, drain_for_sweep, sampler);
 }
 
 void sampler_cut_swept(struct sampler *sampler, enum sweep_cut cut, GHashTable *suspending_pids)

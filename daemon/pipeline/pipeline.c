@@ -96,8 +96,10 @@ static void handle_wait(struct pipeline *pipeline, const struct kernel_event *ev
     const struct process *process = process_table_find(pipeline->layers.processes, event->pid);
     if (!process || process->identity->start_ns > event->wait.since_ns + event->wait.weight_ns)
         return;
-    struct raw_sample raw =
-        raw_sample_of(&(struct kernel_event){.pid = event->pid, .tid = event->tid}, process);
+    struct raw_sample raw = raw_sample_of(&(struct kernel_event){.pid = event->pid,
+                                                                 .tid = event->tid,
+                                                                 .nested_tids = event->nested_tids},
+                                          process);
     wait_table_add_without_stack(pipeline->waits, &raw, &event->wait);
 }
 

@@ -25,6 +25,8 @@ struct raw_sample raw_sample_of(const struct kernel_event *sample, const struct 
     for (size_t i = 0; i < NESTED_NAMESPACES_MAX; i++) {
         if (task)
             raw.nested_tids[i] = task->nested[i].tid;
+        else if (sample->nested_tids)
+            raw.nested_tids[i] = sample->nested_tids[i];
         else if (sample->tid == sample->pid)
             raw.nested_tids[i] = process->identity->nested[i].id;
     }

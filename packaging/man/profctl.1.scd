@@ -531,7 +531,7 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 	longest_began_earlier, longest_ongoing, threads, idle, summed_ns, group, call_file, call_line, FUNCTION}]
 
 	function is the name alone. count is an estimate unless summed_ns is 0. If no wait was timed by itself,
-	longest_ns is the greatest mean of a sum, and its start, pid and tid are null. The call is that of the
+	longest_ns is 0, and its start, pid and tid are null. The call is that of the
 	heaviest stack.
 
 *processes*

@@ -1,5 +1,6 @@
 """History keeps waits, which are asked for only afterwards."""
 
+import json
 import re
 import shutil
 import signal
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import pythons, wire
+from harness.containers import in_container
 from harness.folded import Profile
 from harness.margins import about, margin
 from harness.process import wait_until
@@ -111,6 +113,24 @@ def test_short_waits_add_up(daemon, profctl, spawn, build):
     naps = profile.through("short_nap").seconds + profile.through("long_nap").seconds
     assert naps > margin(0.5 * (took["short_nap"] + took["long_nap"]), profile)
     assert "statistical" in profctl("tree", "--wall", "--pid", napper.pid).output
+
+
+@pytest.mark.statistical
+def test_short_lived_threads_are_weighted(daemon, profctl, spawn, build):
+    server = spawn(build("stalls.c"), "serve", 6).finish()
+    time.sleep(SWEEP_SECONDS)
+    row = place(profctl, "request", "--pid", server.pid)
+    assert row["total_ns"] == about(4 * 6e9, rel=0.35)
+    assert (row["summed_ns"], row["longest_ns"]) == (row["total_ns"], 0)
+
+
+def test_a_containers_threads_keep_their_ids_without_a_stack(daemon, profctl, spawn, build):
+    """The threads are too young for their stacks to be read."""
+    script = """mkfifo ready; "$1" crowd 100 > ready & read line < ready; sleep 0.1
+        "$0" tree --wall --by tid --depth 1 --json --process stalls"""
+    done = spawn(*in_container("shop", "sh", "-c", script, profctl.path, build("stalls.c")))
+    roots = [root["name"] for root in json.loads(done.finish().output)["roots"]]
+    assert len(roots) > 90 and "stalls 0" not in roots
 
 
 def test_an_open_wait_is_counted_once(testbed, profctl, spawn, build):
@@ -244,5 +264,6 @@ def test_a_crash_keeps_a_stall_and_says_what_it_lost(testbed, profctl, spawn, bu
 def test_mistakes_are_named(daemon, profctl):
     assert "--reason takes disk, lock," in profctl("waits", "--reason", "io", status=2).only_error()
     assert "CPU time only" in profctl("push", "--wall", "http://localhost:1", status=2).only_error()
+    assert "`profctl waits`" in profctl("tree", "--process", "nothing").errors
     profctl("dump", "-o", "a.profd")
     assert "saved without --wall" in profctl("waits", "-i", "a.profd").errors

@@ -60,12 +60,13 @@ static bool is_longest_cut(const struct wait_place *place)
 
 static struct figures figures_of(const struct wait_place *place)
 {
-    const char *longest_sign = !place->longest.thread ? "~" : is_longest_cut(place) ? ">" : "";
     const char *sign = place->summed_ns ? "~" : "";
     return (struct figures){{
         with_sign(sign, format_milliseconds(place->total_ns)),
         with_sign(sign, format_count(place->count)),
-        with_sign(longest_sign, format_milliseconds(place->longest.length_ns)),
+        place->longest.thread ? with_sign(is_longest_cut(place) ? ">" : "",
+                                          format_milliseconds(place->longest.length_ns))
+                              : (struct short_text){"-"},
         format_count(place->threads),
     }};
 }
@@ -207,7 +208,7 @@ static void print_legend(const struct sheet *sheet, bool has_flags)
     if (sheet->has_estimate)
         g_string_append(line, " ~ is statistical.");
     if (sheet->has_bound)
-        g_string_append(line, " > goes on beyond the range.");
+        g_string_append(line, " > goes on beyond the range or the data.");
     if (has_flags)
         g_string_append_printf(line,
                                " To see a place's longest wait, add its flags to `profctl tree%s "

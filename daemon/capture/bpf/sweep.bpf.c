@@ -106,6 +106,10 @@ static __noinline void read_state(struct task_struct *task, struct thread_state 
     state->task_address = (__u64)task;
     state->pid = process_id(task, level);
     state->tid = thread_id(task);
+    struct pid *ids = BPF_CORE_READ(task, thread_pid);
+    __u32 deepest = BPF_CORE_READ(ids, level);
+    for (__u32 i = 0; i < CAPTURE_NESTED_MAX && level + 1 + i <= deepest; i++)
+        state->nested_tids[i] = id_at(ids, level + 1 + i);
     state->uid = task->real_cred->euid.val;
     state->process_threads = task->signal->nr_threads;
     state->exec_id = task->self_exec_id;

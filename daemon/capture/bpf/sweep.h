@@ -36,6 +36,7 @@ struct thread_state {
     __u32 preemptions;
     __u32 pid;
     __u32 tid;
+    __u32 nested_tids[CAPTURE_NESTED_MAX];
     __u32 uid;
     __u32 process_threads;
     __u16 exec_id;

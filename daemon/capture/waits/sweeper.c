@@ -14,6 +14,8 @@
 #define ORDINARY_WATCHES_MAX 256
 #define SPARE_SUMS_RATE 32.0
 #define SPARE_SUMS_BURST 1024.0
+#define SPARE_RECORDS_RATE 128.0
+#define SPARE_RECORDS_BURST 16384.0
 /* Readers make history grow by at most one cut of one thread in this time. So do each user's
  * suspensions. */
 #define CUT_PAUSE_NS NS_PER_MS
@@ -33,6 +35,7 @@ struct sweeper {
     GPtrArray *earlier; /* the ledgers as they were; those before `next_earlier` have been moved */
     guint next_earlier;
     uint64_t missed_threads;
+    bool is_random;     /* its time has nothing to do with what the threads do */
     GArray *candidates; /* struct stack_candidate */
 };
 
@@ -81,11 +84,14 @@ static void on_state(void *context, const struct thread_state *state)
         return;
     struct thread_ledger *ledger = take_earlier(sweeper, state);
     if (ledger) {
+        ledger->stands_for_ns = 0;
         thread_ledger_observe(ledger, &sweeper->context, state, watch_of(sweeper, ledger));
     } else if (sweeper->ledgers->len + sweeper->earlier->len - sweeper->next_earlier <
                THREADS_MAX) {
         ledger = g_new(struct thread_ledger, 1);
         thread_ledger_begin(ledger, &sweeper->context, state, sweeper->swept_ns);
+        if (sweeper->is_random && (int64_t)state->start_ns >= sweeper->swept_ns)
+            ledger->stands_for_ns = (int64_t)state->seen_ns - sweeper->swept_ns;
     } else {
         sweeper->missed_threads++;
         return;
@@ -104,9 +110,10 @@ static void read_states(struct sweeper *sweeper)
     int64_t cpu_before_ns = clock_thread_cpu_ns();
     sweeper->swept_ns = sweeper->swept_ns ?: now_ns;
     struct ledger_context *context = &sweeper->context;
-    context->spare_sums =
-        MIN(context->spare_sums + SPARE_SUMS_RATE * (double)(now_ns - sweeper->swept_ns) / NS_PER_S,
-            SPARE_SUMS_BURST);
+    double seconds = (double)(now_ns - sweeper->swept_ns) / NS_PER_S;
+    context->spare_sums = MIN(context->spare_sums + SPARE_SUMS_RATE * seconds, SPARE_SUMS_BURST);
+    context->spare_records =
+        MIN(context->spare_records + SPARE_RECORDS_RATE * seconds, SPARE_RECORDS_BURST);
 
     g_autoptr(GPtrArray) earlier = sweeper->earlier = sweeper->ledgers;
     sweeper->ledgers = g_ptr_array_sized_new(earlier->len);
@@ -196,8 +203,10 @@ static void set_watches(struct sweeper *sweeper)
     sweep_program_set_watch_count(sweeper->program, count);
 }
 
-void sweeper_sweep(struct sweeper *sweeper, void (*drain)(void *context), void *context)
+void sweeper_sweep(struct sweeper *sweeper, bool is_forced, void (*drain)(void *context),
+                   void *context)
 {
+    sweeper->is_random = !is_forced;
     read_states(sweeper);
     read_stacks(sweeper, drain, context);
     set_watches(sweeper);
@@ -218,7 +227,8 @@ struct sweeper *sweeper_new(int jit_probes_fd, struct wait_sink *sink, GError **
     }
     sweeper->own_pid = getpid();
     sweeper->budget = stack_budget_new(clock_boot_ns());
-    sweeper->context = (struct ledger_context){sink, SWEEP_INTERVAL_MAX_NS, SPARE_SUMS_BURST};
+    sweeper->context =
+        (struct ledger_context){sink, SWEEP_INTERVAL_MAX_NS, SPARE_SUMS_BURST, SPARE_RECORDS_BURST};
     sweeper->ledgers = g_ptr_array_new();
     sweeper->candidates = g_array_new(FALSE, FALSE, sizeof(struct stack_candidate));
     return g_steal_pointer(&sweeper);
@@ -226,6 +236,7 @@ struct sweeper *sweeper_new(int jit_probes_fd, struct wait_sink *sink, GError **
 
 void sweeper_begin(struct sweeper *sweeper)
 {
+    sweeper->is_random = false;
     read_states(sweeper);
     set_watches(sweeper);
 }

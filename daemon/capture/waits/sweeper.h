@@ -27,8 +27,10 @@ const char *sweeper_flaw(const struct sweeper *sweeper);
 void sweeper_begin(struct sweeper *sweeper);
 /* False while sweeps are being spaced out, because there are very many threads. */
 bool sweeper_is_due(const struct sweeper *sweeper);
-/* Whenever it has sent stacks to its ring, it calls `drain`, which must call sweeper_read(). */
-void sweeper_sweep(struct sweeper *sweeper, void (*drain)(void *context), void *context);
+/* `is_forced` says that a reader chose the moment. Whenever it has sent stacks to its ring, it
+ * calls `drain`, which must call sweeper_read(). */
+void sweeper_sweep(struct sweeper *sweeper, bool is_forced, void (*drain)(void *context),
+                   void *context);
 /* Reports the stacks up to `until_ns`. */
 void sweeper_read(struct sweeper *sweeper, int64_t until_ns);
 

@@ -59,10 +59,12 @@ static bool is_stall(const struct thread_ledger *ledger, int64_t length_ns)
 }
 
 /* A stall is timed even without a stack, since any other stack would be the wrong one. */
-static bool is_timed(const struct thread_ledger *ledger, int64_t length_ns)
+static bool is_timed(const struct thread_ledger *ledger, const struct ledger_context *context,
+                     int64_t length_ns)
 {
     return ledger->wait.stack_id ? length_ns >= TIMED_WAIT_MIN_NS
-                                 : is_stall(ledger, length_ns) && length_ns >= NS_PER_S;
+                                 : is_stall(ledger, length_ns) && length_ns >= NS_PER_S &&
+                                       (ledger->wait.has_timed_part || context->spare_records >= 1);
 }
 
 static void set_stack(struct thread_ledger *ledger, struct ledger_context *context, uint64_t *slot,
@@ -77,17 +79,19 @@ static void set_stack(struct thread_ledger *ledger, struct ledger_context *conte
         wait_sink_release(context->sink, old);
 }
 
-static void report(const struct thread_ledger *ledger, struct ledger_context *context,
-                   uint64_t stack_id, struct captured_wait wait)
+static void report(struct thread_ledger *ledger, struct ledger_context *context, uint64_t stack_id,
+                   struct captured_wait wait)
 {
+    ledger->stands_for_ns -= wait.weight_ns;
     wait_sink_send(context->sink, &(struct kernel_event){.kind = KERNEL_EVENT_WAIT,
                                                          .pid = ledger->last.pid,
                                                          .tid = ledger->last.tid,
+                                                         .nested_tids = ledger->last.nested_tids,
                                                          .stack_id = stack_id,
                                                          .wait = wait});
 }
 
-static void report_sum(const struct thread_ledger *ledger, struct ledger_context *context,
+static void report_sum(struct thread_ledger *ledger, struct ledger_context *context,
                        struct wait_sum *sum, uint64_t stack_id, uint32_t flags)
 {
     if (sum->time_ns >= WAIT_SUM_MIN_NS)
@@ -173,6 +177,8 @@ static void report_timed(struct thread_ledger *ledger, struct ledger_context *co
                                   .weight_ns = until_ns - wait->reported_ns,
                                   .flags = wait->flags});
     wait->reported_ns = until_ns;
+    context->spare_records -= !wait->stack_id && !wait->has_timed_part;
+    wait->has_timed_part = true;
 }
 
 /* Returns the unreported part of a wait that is not timed. */
@@ -219,13 +225,14 @@ static void learn_habits(struct thread_ledger *ledger, struct ledger_context *co
 
 /* A stall keeps its stack to itself, so that its caller gets none of the usual waiting. The
  * exception is a stack that was read in turn while others went unread: that is a random draw. */
-static bool stands_alone(const struct thread_ledger *ledger, int64_t length_ns)
+static bool stands_alone(const struct thread_ledger *ledger, const struct ledger_context *context,
+                         int64_t length_ns)
 {
     const struct found_wait *wait = &ledger->wait;
     bool is_draw = wait->has_unread_before && !is_stall(ledger, age_ns(ledger));
     /* A thread's first wait looks like a stall only for lack of habits. */
     return wait->kind != IN_RUN_QUEUE && ledger->usual_place && !is_draw &&
-           is_stall(ledger, length_ns) && is_timed(ledger, length_ns);
+           is_stall(ledger, length_ns) && is_timed(ledger, context, length_ns);
 }
 
 /* A sweep finds a wait with a chance in proportion to its length. So a short one stands for a whole
@@ -239,7 +246,7 @@ static void end_wait(struct thread_ledger *ledger, struct ledger_context *contex
     bool is_blocked = wait->kind != IN_RUN_QUEUE;
     double share = is_blocked ? 1 - (double)length_ns / (double)context->interval_ns : 0;
     struct wait_sum claim = wait_sum_take(&ledger->unclaimed, share);
-    if (stands_alone(ledger, length_ns)) {
+    if (stands_alone(ledger, context, length_ns)) {
         claim.count = (uint32_t)((claim.time_ns + length_ns / 2) / length_ns);
         report_sum(ledger, context, &claim, wait->stack_id, wait->flags);
         report_timed(ledger, context, until_ns);
@@ -251,7 +258,7 @@ static void end_wait(struct thread_ledger *ledger, struct ledger_context *contex
     if (!ledger->places[wait->kind].stack_id)
         ledger->places[wait->kind].flags = wait->flags;
     /* A timed wait brings the next turn nearer too, since its stack says little of what follows. */
-    if (is_timed(ledger, length_ns))
+    if (is_timed(ledger, context, length_ns))
         ledger->places[wait->kind].unread_ns += length_ns;
     else
         wait_sum_add(is_blocked ? &claim : queued, take_untimed(wait, until_ns));
@@ -270,6 +277,7 @@ static void begin_wait(struct thread_ledger *ledger, int64_t since_ns)
     const struct thread_state *state = &ledger->last;
     struct found_wait *wait = &ledger->wait;
     wait->since_ns = wait->reported_ns = since_ns;
+    wait->has_timed_part = false;
     wait->flags = wait_cause_flags(state->cause);
     wait->kind = state->activity == THREAD_RUNNABLE                           ? IN_RUN_QUEUE
                  : ledger->usual_place && state->place != ledger->usual_place ? AT_OTHER_PLACE
@@ -334,11 +342,37 @@ void thread_ledger_begin(struct thread_ledger *ledger, struct ledger_context *co
     }
 }
 
+/* Threads that live for less than an interval are mostly missed. So the wait of one that a single
+ * sweep found is a random sample of all of theirs, and is topped up to the whole interval. */
+static void report_missed(struct thread_ledger *ledger, struct ledger_context *context,
+                          int64_t until_ns)
+{
+    const struct found_wait *wait = &ledger->wait;
+    int64_t time_ns = ledger->stands_for_ns;
+    int64_t since_ns = MIN(wait->reported_ns, until_ns - time_ns);
+    if (time_ns < WAIT_SUM_MIN_NS)
+        return;
+    if (context->spare_records < 1) {
+        wait_sink_lose(context->sink, PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_NOT_KEPT, 1);
+        return;
+    }
+    context->spare_records--;
+    struct wait_sum missed = {
+        time_ns, since_ns, since_ns + time_ns,
+        (uint32_t)(time_ns / MAX(wait->reported_ns - wait->since_ns, NS_PER_MS))};
+    report_sum(ledger, context, &missed, wait->stack_id, wait->flags);
+}
+
 void thread_ledger_end(struct thread_ledger *ledger, struct ledger_context *context,
                        const struct thread_watch *watch, int64_t until_ns)
 {
     struct wait_sum queued = {0};
     const struct thread_state *last = &ledger->last;
+    bool is_sample =
+        ledger->stands_for_ns > 0 && until_ns && is_waiting(last) && !last->is_kernel_thread;
+    /* A thread that was started for one job does not wait for work. */
+    if (is_sample && last->tid != last->pid)
+        ledger->wait.flags |= SAMPLE_UNUSUAL;
     if (is_waiting(last))
         end_wait(ledger, context,
                  thread_last_wait_end_ns(last, ledger->wait.since_ns, watch, until_ns), &queued);
@@ -349,6 +383,8 @@ void thread_ledger_end(struct thread_ledger *ledger, struct ledger_context *cont
         if (!place->stack_id && place->sum.time_ns < LAST_SUM_MIN_NS)
             place->sum = (struct wait_sum){0};
     report_all_sums(ledger, context);
+    if (is_sample)
+        report_missed(ledger, context, until_ns);
     drop_stacks(ledger, context);
 }
 
@@ -374,7 +410,8 @@ enum stack_need thread_ledger_need(const struct thread_ledger *ledger, double *u
     }
     double crowding = MAX((double)ledger->last.process_threads / TURN_THREADS, 1);
     *urgency = factor * (double)unread_ns / (TURN_NS * crowding);
-    return *urgency >= 1 ? NEEDS_STACK_IN_TURN : NEEDS_NO_STACK;
+    bool may_be_sample = ledger->stands_for_ns > 0 && wait->kind != IN_RUN_QUEUE;
+    return *urgency >= 1 || may_be_sample ? NEEDS_STACK_IN_TURN : NEEDS_NO_STACK;
 }
 
 void thread_ledger_set_stack(struct thread_ledger *ledger, struct ledger_context *context,
@@ -414,12 +451,12 @@ void thread_ledger_cut(struct thread_ledger *ledger, struct ledger_context *cont
     bool stands_out = is_stall(ledger, length_ns) && (ledger->usual_place || is_suspect(wait));
     bool is_stall_due =
         now_ns - wait->reported_ns >= (is_urgent ? length_ns / 64 : MAX(length_ns / 4, NS_PER_S));
-    if (is_timed(ledger, length_ns) && (is_due || (stands_out && is_stall_due)))
+    if (is_timed(ledger, context, length_ns) && (is_due || (stands_out && is_stall_due)))
         report_timed(ledger, context, now_ns);
     if (!is_due)
         return;
     /* A younger wait may yet turn out to be a stall, which needs its true start. */
-    if (length_ns >= TIMED_WAIT_MIN_NS && !is_stall(ledger, length_ns))
+    if (length_ns >= (is_stall(ledger, length_ns) ? NS_PER_S : TIMED_WAIT_MIN_NS))
         add_to_place(ledger, context, wait->kind, take_untimed(wait, now_ns));
     report_all_sums(ledger, context);
     ledger->cut_ns = now_ns;

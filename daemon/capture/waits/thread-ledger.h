@@ -19,6 +19,8 @@ struct ledger_context {
     int64_t interval_ns; /* the longest time between sweeps */
     /* How many more sums may be reported early, only to show when a thread's waiting changed. */
     double spare_sums;
+    /* How many more stalls without a stack, and waits of short-lived threads, may be reported. */
+    double spare_records;
 };
 
 /* Summed waiting is kept apart by these kinds, so that a rare kind is not given the stack of a
@@ -45,13 +47,17 @@ struct found_wait {
     uint64_t stack_id; /* or 0 */
     uint32_t flags;
     enum wait_kind_of_place kind;
+    bool has_timed_part;
     bool has_unread_before; /* `has_unread` when its stack was read */
 };
 
 struct thread_ledger {
     struct thread_state last;
     int64_t stolen_ns; /* since `last`; the caller adds to it */
-    int32_t watch;     /* for the caller */
+    /* The caller sets this to the time since the previous sweep if the thread began in it, and to 0
+     * at the next sweep. What is reported is taken off. */
+    int64_t stands_for_ns;
+    int32_t watch; /* for the caller */
 
     /* private */
     struct found_wait wait;    /* unless `last` is running */
@@ -83,7 +89,8 @@ void thread_ledger_begin(struct thread_ledger *ledger, struct ledger_context *co
 /* `watch` may be NULL. */
 void thread_ledger_observe(struct thread_ledger *ledger, struct ledger_context *context,
                            const struct thread_state *state, const struct thread_watch *watch);
-/* The thread has ended by `until_ns`. Reports all that is left, and releases its stacks. */
+/* The thread has ended by `until_ns`, or with 0 may go on. Reports all that is left, and releases
+ * its stacks. */
 void thread_ledger_end(struct thread_ledger *ledger, struct ledger_context *context,
                        const struct thread_watch *watch, int64_t until_ns);
 

@@ -108,6 +108,24 @@ static void naps(double seconds)
     pause();
 }
 
+static KEPT void *request(void *)
+{
+    usleep(100000);
+    return NULL;
+}
+
+/* Keeps four requests under way, each in a thread of its own. */
+static void serve(double seconds)
+{
+    for (double end = now() + seconds; now() < end;) {
+        pthread_t threads[4];
+        for (int i = 0; i < 4; i++)
+            pthread_create(&threads[i], NULL, request, NULL);
+        for (int i = 0; i < 4; i++)
+            pthread_join(threads[i], NULL);
+    }
+}
+
 static void *echo(void *)
 {
     for (char ball; read(there[0], &ball, 1) == 1 && write(back[1], &ball, 1) == 1;)
@@ -136,6 +154,8 @@ int main(int argc, char **argv)
         return 2;
     if (strcmp(argv[1], "crowd") == 0)
         crowd((int)strtol(argv[2], NULL, 10));
+    else if (strcmp(argv[1], "serve") == 0)
+        serve(strtod(argv[2], NULL));
     else if (strcmp(argv[1], "naps") == 0)
         naps(strtod(argv[2], NULL));
     else

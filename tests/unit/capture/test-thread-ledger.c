@@ -37,6 +37,7 @@ struct simulation {
     int64_t until_ns;
     bool is_real_time;
     double steal_share;
+    bool reads_nothing;
     double read_chance; /* of a stack that is only wanted in turn */
 
     struct wait_sink sink;
@@ -71,7 +72,7 @@ static struct simulation *simulation_new(uint32_t seed)
     simulation->until_ns = START_NS;
     simulation->read_chance = 1;
     simulation->sink = (struct wait_sink){.handler = on_event, .context = simulation};
-    simulation->context = (struct ledger_context){&simulation->sink, NS_PER_S, 1000};
+    simulation->context = (struct ledger_context){&simulation->sink, NS_PER_S, 1000, 1000};
     simulation->reported = g_array_new(FALSE, FALSE, sizeof(struct reported));
     return simulation;
 }
@@ -179,7 +180,8 @@ static void sweep(struct simulation *simulation, int64_t now_ns)
     } else {
         thread_ledger_begin(ledger, &simulation->context, &state, START_NS);
     }
-    enum stack_need need = thread_ledger_need(ledger, &(double){0});
+    enum stack_need need =
+        simulation->reads_nothing ? NEEDS_NO_STACK : thread_ledger_need(ledger, &(double){0});
     if (need > NEEDS_STACK_IN_TURN ||
         (need == NEEDS_STACK_IN_TURN &&
          g_rand_double(simulation->random) < simulation->read_chance)) {
@@ -420,6 +422,48 @@ static void test_a_long_wait_does_not_lend_its_stack_to_the_next(void)
     }
 }
 
+/* Each thread lives for one wait, and a sweep finds it with a chance in proportion to that. */
+static void test_short_lived_threads_add_up(void)
+{
+    static const int lengths_ms[] = {20, 300, 700};
+    for (size_t i = 0; i < G_N_ELEMENTS(lengths_ms); i++) {
+        double total_s = 0;
+        for (int64_t age_ms = 5; age_ms < lengths_ms[i]; age_ms += 10) {
+            scoped(simulation) simulation = simulation_new(1);
+            add_round(simulation, NS_PER_US, HANDLER, lengths_ms[i] * MS);
+            add_phase(simulation, THREAD_RUNNING, HANDLER, 2 * NS_PER_S);
+            struct thread_ledger *ledger = &simulation->ledger;
+            struct thread_state state = state_at(simulation, START_NS + age_ms * MS);
+            thread_ledger_begin(ledger, &simulation->context, &state, START_NS);
+            ledger->stands_for_ns = 900 * MS;
+            g_assert_cmpint(thread_ledger_need(ledger, &(double){0}), !=, NEEDS_NO_STACK);
+            simulation->stacks[1] = HANDLER;
+            thread_ledger_set_stack(ledger, &simulation->context, 1, true);
+            int64_t next_ns = (int64_t)state.seen_ns + 900 * MS;
+            struct thread_watch watch = watch_until(simulation, next_ns);
+            thread_ledger_end(ledger, &simulation->context, &watch, next_ns);
+            total_s += all_reported_s(simulation, HANDLER, WAIT_LOCK);
+        }
+        /* Of 90 threads that start 10 ms apart, those were the ones that a sweep finds. */
+        g_assert_cmpfloat_with_epsilon(total_s, 90 * lengths_ms[i] / 1e3, 0.01);
+    }
+}
+
+static void test_stalls_without_a_stack_have_a_budget(void)
+{
+    scoped(simulation) simulation = simulation_new(1);
+    simulation->context.spare_records = 3;
+    simulation->context.spare_sums = 0;
+    simulation->reads_nothing = true;
+    for (int i = 0; i < 20; i++) {
+        add_phase(simulation, THREAD_RUNNING, LOOP, MS);
+        add_phase(simulation, THREAD_RUNNABLE, LOOP, 3 * NS_PER_S);
+    }
+    play(simulation, INT32_MAX);
+    g_assert_cmpuint(simulation->reported->len, <, 12);
+    g_assert_cmpfloat_with_epsilon(all_reported_s(simulation, ANY, WAIT_CPU), 60, 0.01);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -435,5 +479,7 @@ int main(int argc, char **argv)
     g_test_add_func("/thread-ledger/idle", test_an_idle_thread_is_read_and_reported_once);
     g_test_add_func("/thread-ledger/long-wait",
                     test_a_long_wait_does_not_lend_its_stack_to_the_next);
+    g_test_add_func("/thread-ledger/short-lived", test_short_lived_threads_add_up);
+    g_test_add_func("/thread-ledger/budget", test_stalls_without_a_stack_have_a_budget);
     return g_test_run();
 }

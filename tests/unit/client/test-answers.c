@@ -151,7 +151,7 @@ static void answer_waits(GString *text, const struct view *view, const char *)
         if (place->longest.thread)
             append_stall(text, view, &place->longest);
         else
-            g_string_append_printf(text, "~%g", ms(place->longest.length_ns));
+            g_string_append_printf(text, "%g", ms(place->longest.length_ns));
         g_string_append_c(text, '\n');
     }
 }
@@ -250,7 +250,7 @@ static const struct {
     {"inverted", answer_inverted}, {"callers", answer_callers},     {"processes", answer_processes},
     {"timeline", answer_timeline}, {"matches", answer_matches},     {"spell", answer_spell},
     {"patterns", answer_patterns}, {"view-file", answer_filters},   {"nearest", answer_nearest},
-{"waits", answer_waits}, {"stalls", answer_stalls},
+    {"waits", answer_waits},       {"stalls", answer_stalls},
 };
 
 static bool set_filters(struct filters *filters, const GPtrArray *lines)

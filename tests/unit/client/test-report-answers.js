@@ -111,7 +111,7 @@ function placeLine({ functions }, place) {
   const { root, id, reason, isIdle, total, summed, count, tids, longest, stall } = place;
   const names = [functions[root].name, written(functions[id]), REASONS[reason]];
   const figures = [ms(total), ms(summed), count, tids.size];
-  const last = stall ? stallWords(stall) : `~${ms(longest)}`;
+  const last = stall ? stallWords(stall) : ms(longest);
   return (isIdle ? "idle " : "") + [...names, ...figures, last].join(" ");
 }
 

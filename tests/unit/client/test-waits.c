@@ -196,6 +196,18 @@ static void test_parts_are_one_stall(void)
     g_assert_true(found[0].began_earlier && !found[1].is_ongoing && found[2].is_ongoing);
 }
 
+static void test_a_stall_may_go_on_in_a_gap(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    add_wait(fixture, "app;save", WAIT_DISK, 1000, 3000);
+    add_wait(fixture, "app;save", WAIT_DISK, 5000, 2000);
+    fixture_add_event(fixture, EVENT_GAP, NULL, 4000)->duration_ns = NS_PER_S;
+    g_autoptr(GArray) stalls = stalls_find(fixture_view(fixture), 5);
+    const struct stall *found = (const struct stall *)stalls->data;
+    g_assert_true(found[0].is_ongoing && !found[0].began_earlier);
+    g_assert_true(found[1].began_earlier && !found[1].is_ongoing);
+}
+
 static void test_a_sum_is_never_a_stall(void)
 {
     scoped(fixture) fixture = fixture_new();
@@ -204,7 +216,7 @@ static void test_a_sum_is_never_a_stall(void)
     g_assert_cmpuint(stalls->len, ==, 0);
     scoped(wait_places) places = wait_places_new(fixture->view);
     const struct stall *longest = &g_array_index(places->places, struct wait_place, 0).longest;
-    g_assert_cmpint(longest->length_ns, ==, 90 * NS_PER_MS);
+    g_assert_cmpint(longest->length_ns, ==, 0);
     g_assert_cmpint(longest->start_ns, ==, 0);
 }
 
@@ -239,6 +251,7 @@ int main(int argc, char **argv)
     g_test_add_func("/waits/python", test_python_s_own_code_is_not_the_program_s);
     g_test_add_func("/waits/brief", test_a_brief_wait_does_not_fold_the_idle_places);
     g_test_add_func("/waits/parts", test_parts_are_one_stall);
+    g_test_add_func("/waits/gaps", test_a_stall_may_go_on_in_a_gap);
     g_test_add_func("/waits/sums", test_a_sum_is_never_a_stall);
     g_test_add_func("/waits/filters", test_filters_say_what_they_leave_out);
     return g_test_run();

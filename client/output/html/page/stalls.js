@@ -6,6 +6,7 @@ import { IDLE_WAIT, keptKinds, reasonOf, SUMMED_WAIT } from "./waits.js";
 
 /** As in wait_reaches() in client/model/idle-waits.h. */
 const SWEEP_LAG_NS = 5e6;
+const GAPS_MAX = 256;
 
 /**
  * @typedef {import("./data.js").Profile} Profile
@@ -20,7 +21,7 @@ const SWEEP_LAG_NS = 5e6;
  * @property {number} id the function that waited
  * @property {number} reason an index in REASONS
  * @property {boolean} isIdle
- * @property {boolean} isCut true if the wait went on beyond the range
+ * @property {boolean} isCut true if the wait went on beyond the range, or into a gap
  */
 
 /** @type {WeakMap<Float64Array, Int32Array>} */
@@ -60,7 +61,18 @@ export function listSingleWaits(totals, choices, functionOf = waitFunctions(tota
       last.until = until;
     else waits.push({ since, until, thread, tid, stack, id, reason, isIdle, isCut: false });
   }
-  for (const wait of waits) wait.isCut = wait.since === from || wait.until + SWEEP_LAG_NS >= to;
+  const gaps = profile.events.filter(
+    ({ kind, since, until }) => kind === "gap" && since < to && until > from,
+  );
+  const ends = [
+    { since: -Infinity, until: from },
+    { since: to, until: Infinity },
+  ];
+  for (const { since, until } of [...ends, ...gaps.slice(0, GAPS_MAX)])
+    for (const wait of waits)
+      wait.isCut ||=
+        (wait.since > since && wait.since <= until + SWEEP_LAG_NS) ||
+        (wait.until < until && wait.until + SWEEP_LAG_NS >= since);
   return waits;
 }
 

@@ -17,7 +17,7 @@ import { clipWait, IDLE_WAIT, keptKinds, reasonOf, SUMMED_WAIT } from "./waits.j
  * @property {number} summed the part of `total` that is statistical
  * @property {number} count an estimate, unless `summed` is 0
  * @property {Set<number>} tids
- * @property {number} longest without `stall`, this is the greatest mean of a sum of waits
+ * @property {number} longest 0 if no wait was timed by itself
  * @property {import("./stalls.js").Stall} [stall] the longest wait
  */
 
@@ -63,7 +63,6 @@ export function rankPlaces(totals, choices) {
     const count = clipWait(profile, i, sampleCount[i], since, until);
     place.summed += time;
     place.count += count;
-    place.longest = Math.max(place.longest, Math.floor(time / Math.max(count, 1)));
   }
   for (const stall of listSingleWaits(totals, choices, functionOf)) {
     const place = placeOf(stall.stack);

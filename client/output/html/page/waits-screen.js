@@ -31,7 +31,7 @@ function sumIdle(members) {
 
 /** @param {PlaceRow} row */
 function longestCell({ members, longest, stall }) {
-  return members ? "" : `${!stall ? "~" : stall.isCut ? ">" : ""}${milliseconds(longest)}`;
+  return members || !stall ? "" : `${stall.isCut ? ">" : ""}${milliseconds(longest)}`;
 }
 
 /** Returns the columns of figures. In any order, the idle places stay below their row.
