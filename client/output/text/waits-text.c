@@ -189,14 +189,17 @@ static void print_idle_line(const struct sheet *sheet, struct section idle, uint
     g_string_printf(line, "Idle: %s waited %s ms for work, in",
                     format_counted(threads, "thread", "threads").text,
                     format_milliseconds(sheet->view->summary.idle_ns).text);
-    for (guint i = 0; i < MIN(idle.count, IDLE_NAMES); i++) {
-        g_autofree char *name = name_of(sheet, &idle.places[i], GROUP_MAX_WIDTH);
-        g_string_append_printf(line, "%s %s", i ? "," : "", name);
+    g_autoptr(GHashTable) named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    guint covered = 0;
+    for (; covered < idle.count && g_hash_table_size(named) < IDLE_NAMES; covered++) {
+        char *name = name_of(sheet, &idle.places[covered], GROUP_MAX_WIDTH);
+        if (g_hash_table_add(named, name))
+            g_string_append_printf(line, "%s %s", covered ? "," : "", name);
     }
-    if (idle.count > IDLE_NAMES)
+    if (idle.count > covered)
         g_string_append_printf(
             line, " and %s",
-            format_counted(idle.count - IDLE_NAMES, "other place", "other places").text);
+            format_counted(idle.count - covered, "other place", "other places").text);
     g_string_append(line, ". --idle lists them.");
     fputc('\n', sheet->terminal->file);
     terminal_print_wrapped(sheet->terminal, STYLE_PLAIN, 2, line->str);
