@@ -26,12 +26,13 @@ def family(pid: int) -> list[int]:
 
 
 def wake_ups_a_second(testbed: Testbed, pid: int, after_seconds: float, seconds: float) -> float:
-    """As context switches, by perf: /proc forgets those of a worker or thread that ends."""
-    time.sleep(after_seconds)
+    """As context switches, by perf: /proc forgets those of a worker or thread that ends. perf
+    starts at once, because a new program on the machine is work for profd."""
     report = testbed.private / "switches.csv"
     testbed.spawn("perf", "stat", "--event", "context-switches", "--field-separator", ",",
                   "--output", report, "--pid", ",".join(map(str, family(pid))),
-                  "--", "sleep", seconds).finish()
+                  "--delay", int(after_seconds * 1000),
+                  "--", "sleep", after_seconds + seconds).finish()
     return int(report.read_text().splitlines()[-1].split(",")[0]) / seconds
 
 

@@ -17,7 +17,7 @@ CROWD_THREADS = 2000
 WARM_SECONDS = 8
 # As long as a segment of history, so that its end is paid for once.
 COST_SECONDS = 120
-IDLE_SECONDS = 20
+IDLE_SECONDS = 60
 NAP_SECONDS = 60
 STALLS = 6
 
@@ -69,11 +69,12 @@ def measure_crowd(bench: Bench) -> Iterator[Row]:
 
 
 def measure_idle(bench: Bench) -> Iterator[Row]:
-    for threads, label in (0, "idle"), (20, "idle but for 20 threads' timers"):
+    for stalls, threads, label in [(False, 0, "idle, without waits"), (True, 0, "idle"),
+                                   (True, 20, "idle but for 20 threads' timers")]:
         with bench.testbed() as testbed:
             if threads:
                 testbed.spawn(bench.build("stalls.c"), "crowd", threads).wait_for_output("ready")
-            daemon = testbed.start_daemon("--frequency", 1 if threads else 99)
+            daemon = testbed.start_daemon("--stalls", stalls)
             yield Row(f"wake-ups a second, {label}",
                       wake_ups_a_second(testbed, daemon.pid, 2 * WARM_SECONDS, IDLE_SECONDS),
                       at_most=5)
@@ -103,7 +104,7 @@ def measure_accuracy(bench: Bench) -> Iterator[Row]:
         for moment, seconds in zip(moments, printed(crowd, "take_order"), strict=True):
             rows = testbed.profctl.json("waits", "--pid", crowd.pid, "--since", clock(moment - 1),
                                         "--until", clock(moment + 3))["waits"]
-            found = [row["longest_ns"] or 0 for row in rows
+            found = [row["longest_ns"] for row in rows
                      if (row["function"], row["reason"]) == ("take_order", "lock")]
             errors.append(abs(max(found, default=0) / 1e9 - seconds))
         yield Row(f"worst error in {STALLS} lock waits of 1.5 s among 1,000 threads", max(errors),
