@@ -13,8 +13,8 @@ void wait_table_free(struct wait_table *table);
 
 /* Call it before `raw` goes to the unwinder. */
 void wait_table_expect_stack(struct wait_table *table, const struct raw_sample *raw);
-/* `stack` is an id of the dictionary, or 0 if `raw` will never be unwound. */
-void wait_table_set_stack(struct wait_table *table, const struct raw_sample *raw, uint32_t stack,
+/* `id` is a stack of the dictionary, or 0 if `raw` will never be unwound. */
+void wait_table_set_stack(struct wait_table *table, const struct raw_sample *raw, uint32_t id,
                           bool is_whole);
 void wait_table_release(struct wait_table *table, uint64_t stack_id);
 

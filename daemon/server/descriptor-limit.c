@@ -9,13 +9,14 @@
 
 /* Each CPU takes descriptors for a clock event and two perf rings. */
 #define FDS_PER_CPU 3
-#define SWEEP_FDS 18 /* their BPF programs, maps and iterators */
+#define OWN_FDS 64 /* BPF programs and maps, event loops, workers and history */
+/* Clients may take a quarter of these, and profiled files a quarter of the whole limit. */
 #define SPARE_MIN 100
 #define ADVICE "raise RLIMIT_NOFILE (`ulimit -Hn`, or LimitNOFILE= in its unit)"
 
 static int64_t count_fixed(void)
 {
-    return SPAWN_RESERVED_DESCRIPTORS + SWEEP_FDS + FDS_PER_CPU * sysconf(_SC_NPROCESSORS_ONLN);
+    return SPAWN_RESERVED_DESCRIPTORS + OWN_FDS + FDS_PER_CPU * sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 int64_t descriptor_limit_spare(void)

@@ -6,8 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Returns RLIMIT_NOFILE less SPAWN_RESERVED_DESCRIPTORS and the descriptors that sampling takes for
- * each CPU. */
+/* Returns RLIMIT_NOFILE less the descriptors that the daemon always holds. */
 int64_t descriptor_limit_spare(void);
 /* Fails if there are too few spare descriptors for the daemon to run. */
 bool descriptor_limit_check(GError **error);

@@ -10,7 +10,7 @@ from harness.process import wait_until
 
 pytestmark = pytest.mark.usefixtures("stored_names")
 CPUS = os.sysconf("SC_NPROCESSORS_ONLN")
-FEWEST_DESCRIPTORS = 182 + 3 * CPUS
+FEWEST_DESCRIPTORS = 228 + 3 * CPUS
 
 
 def without(*capabilities):

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from harness import pythons, wire
-from harness.containers import in_container
 from harness.folded import Profile
 from harness.margins import about, margin
 from harness.process import wait_until
@@ -128,7 +127,8 @@ def test_a_containers_threads_keep_their_ids_without_a_stack(daemon, profctl, sp
     """The threads are too young for their stacks to be read."""
     script = """mkfifo ready; "$1" crowd 100 > ready & read line < ready; sleep 0.1
         "$0" tree --wall --by tid --depth 1 --json --process stalls"""
-    done = spawn(*in_container("shop", "sh", "-c", script, profctl.path, build("stalls.c")))
+    done = spawn("unshare", "--pid", "--fork", "--mount-proc", "--kill-child",
+                 "sh", "-c", script, profctl.path, build("stalls.c"))
     roots = [root["name"] for root in json.loads(done.finish().output)["roots"]]
     assert len(roots) > 90 and "stalls 0" not in roots
 

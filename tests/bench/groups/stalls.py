@@ -65,7 +65,8 @@ def measure_crowd(bench: Bench) -> Iterator[Row]:
         added_ns, added_bytes = (now - then for now, then in zip(read_figures(), before))
         yield Row(f"of one CPU, added by {CROWD_THREADS:,} restless threads' waits",
                   added_ns / 1e7 / COST_SECONDS, "%", at_most=0.5, decimals=2)
-        yield Row("bytes a second that those waits add", added_bytes / COST_SECONDS, "B", decimals=0)
+        yield Row("bytes a second that those waits add", added_bytes / COST_SECONDS, "B",
+                  decimals=0)
 
 
 def measure_idle(bench: Bench) -> Iterator[Row]:
