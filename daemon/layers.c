@@ -28,13 +28,11 @@ struct layers *layers_new(sd_event *loop, struct blocking_pool *pool, struct sto
                          "/proc is not that of this PID namespace: mount it, as `unshare "
                          "--mount-proc` does");
     scoped(sampler) sampler =
-        sampler_new(loop, pool, options->frequency_hz, options->no_bpf, error);
+        sampler_new(loop, pool, options->frequency_hz, options->no_bpf, options->stalls, error);
     struct symbolizer *symbolizer = sampler ? symbolizer_new(loop, pool, error) : NULL;
     if (!symbolizer)
         return NULL;
 
-    if (options->stalls)
-        sampler_enable_sweeps(sampler);
     if (sampler_state(sampler).has_sweeps)
         store_note_waits(store);
 

@@ -109,8 +109,18 @@ void sampler_drain_soon(struct sampler *sampler, unsigned delay_ms)
         drain_scheduler_drain_soon(sampler->scheduler, delay_ms);
 }
 
+static void load_sweeps(struct sampler *sampler)
+{
+    g_autoptr(GError) error = NULL;
+    if (sampler->program)
+        sampler->sweeper =
+            sweeper_new(capture_program_jit_probes_fd(sampler->program), &sampler->sink, &error);
+    if (!sampler->sweeper)
+        sampler->why_no_sweeps = g_strdup(error ? error->message : "that needs BPF");
+}
+
 struct sampler *sampler_new(sd_event *loop, struct blocking_pool *pool, uint32_t base_hz,
-                            bool no_bpf, GError **error)
+                            bool no_bpf, bool sweeps, GError **error)
 {
     if (procfs_is_boot_clock_shifted())
         return error_set(error, ERROR_FAILED,
@@ -124,6 +134,9 @@ struct sampler *sampler_new(sd_event *loop, struct blocking_pool *pool, uint32_t
         drain_scheduler_new(loop, (struct drain_callbacks){drain, has_sideband, sampler}, error);
     if (!sampler->scheduler || !choose_capture(sampler, no_bpf, error))
         return NULL;
+    /* Loading takes a while, and nothing would read the rings meanwhile. */
+    if (sweeps)
+        load_sweeps(sampler);
     sampler->cpus = cpu_table_new(sampler->program, sampler->scheduler, error);
     if (!sampler->cpus)
         return NULL;
@@ -143,16 +156,6 @@ void sampler_free(struct sampler *sampler)
     g_clear_pointer(&sampler->steal, proc_steal_free);
     g_free(sampler->why_no_bpf);
     g_free(sampler);
-}
-
-void sampler_enable_sweeps(struct sampler *sampler)
-{
-    g_autoptr(GError) error = NULL;
-    if (sampler->program)
-        sampler->sweeper =
-            sweeper_new(capture_program_jit_probes_fd(sampler->program), &sampler->sink, &error);
-    if (!sampler->sweeper)
-        sampler->why_no_sweeps = g_strdup(error ? error->message : "that needs BPF");
 }
 
 void sampler_start(struct sampler *sampler, kernel_event_handler *handler, void *context)

@@ -20,15 +20,12 @@ struct sampler_state {
 };
 
 /* Opens the rings, which collect sideband records from now on. With a `base_hz` of 0, only
- * processes that have a rate of their own are sampled. */
+ * processes that have a rate of their own are sampled. If `sweeps` is set and their BPF programs
+ * cannot be loaded, sampler_state() says why. */
 struct sampler *sampler_new(sd_event *loop, struct blocking_pool *pool, uint32_t base_hz,
-                            bool no_bpf, GError **error);
+                            bool no_bpf, bool sweeps, GError **error);
 void sampler_free(struct sampler *sampler);
 DEFINE_SCOPED(sampler, sampler_free)
-
-/* Loads the BPF programs that find waits for history. Call it before sampler_start(). If it fails,
- * sampler_state() says why. */
-void sampler_enable_sweeps(struct sampler *sampler);
 
 /* Starts the clocks. From now on the event loop drains the rings into `handler` as they fill. */
 void sampler_start(struct sampler *sampler, kernel_event_handler *handler, void *context);

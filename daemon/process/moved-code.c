@@ -5,6 +5,7 @@
 #define SECOND_COPY_MIN_BYTES (1u << 20)
 #define SECOND_COPY_MAX_BYTES (4u << 20)
 #define SEARCHED_MAPPINGS_MAX 4096
+#define SLOW_MOVING_NS (10 * NS_PER_S)
 
 struct moved_code *moved_code_new(const struct mapping *mapping, const char *path,
                                   const struct mapping *file)
@@ -58,7 +59,10 @@ static const struct mapping *file_of(const struct mapping *old, const struct map
     if (mapping->inode != old->inode && old->is_file && !(old->moved && old->moved->equal_pages))
         return old;
     const struct moved_code *moved = old->moved;
-    bool may_be_copy = moved && (moved->equal_pages || !moved->is_final);
+    /* A slow move can outlast the last comparison, and then ends by protecting all of the copy. */
+    bool may_end_move = moved && mapping->start == moved->start && mapping->end == moved->end &&
+                        mapping->mapped_ns - moved->mapped_ns < SLOW_MOVING_NS;
+    bool may_be_copy = moved && (moved->equal_pages || !moved->is_final || may_end_move);
     return may_be_copy && mapping->inode != moved->file.inode ? &moved->file : NULL;
 }
 

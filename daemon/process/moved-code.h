@@ -14,7 +14,7 @@
 
 #define MOVED_PAGE_BYTES 4096
 #define MOVED_MAX_BYTES (UINT64_C(1) << 30)
-/* A program has filled and protected its copy within this time. */
+/* A program usually fills and protects its copy within this time. */
 #define MOVING_NS (250 * NS_PER_MS)
 
 struct moved_code {

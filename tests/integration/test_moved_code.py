@@ -51,6 +51,12 @@ def test_moved_code_keeps_its_names(sample, commands):
         assert_true_roots(profile.of(name))
 
 
+def test_a_slow_move(sample, install):
+    """Copying into huge pages can take longer than profd goes on comparing."""
+    profile = sample([install("slow"), "slow", 0.2]).of("slow")
+    assert profile.through(*CALLS).seconds > margin(0.15, profile)
+
+
 def test_code_that_moved_before_the_daemon_started(testbed, profctl, spawn, commands):
     processes = {}
     for name, command in commands.items():

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #define PAGE_BYTES 4096UL
@@ -53,9 +54,11 @@ static void move_segment(char *segment, size_t length, int protection)
     } else if (is("mremap")) {
         check(mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) == start);
     } else {
-        int writable = DATA | (is("writable") ? PROT_EXEC : 0);
+        int writable = DATA | (is("writable") || is("slow") ? PROT_EXEC : 0);
         check(munmap(start, size) == 0 &&
               mmap(start, size, writable, FIXED_ANONYMOUS, -1, 0) == start);
+        for (clock_t end = clock() + CLOCKS_PER_SEC / 2; is("slow") && clock() < end;)
+            continue;
         memcpy(start, copy, size);
     }
     check(mprotect(start, size, protection) == 0);

@@ -31,7 +31,7 @@ struct sampler {
 
 static struct sampler *the_sampler;
 
-struct sampler *sampler_new(sd_event *, struct blocking_pool *, uint32_t base_hz, bool,
+struct sampler *sampler_new(sd_event *, struct blocking_pool *, uint32_t base_hz, bool, bool,
                             GError **error)
 {
     struct sampler *sampler = the_sampler = g_new0(struct sampler, 1);
@@ -156,10 +156,6 @@ struct sampler_state sampler_state(const struct sampler *sampler)
 
 /* A recording has no clocks or rates to set. */
 void sampler_drain_soon(struct sampler *, unsigned)
-{
-}
-
-void sampler_enable_sweeps(struct sampler *)
 {
 }
 
