@@ -54,7 +54,9 @@ def check_stall(guest, pid, function, reason):
     assert "took" in said
     took_ns = float(said.split()[-1]) * 1e9
     chosen = f"--pid {pid} --since 5m --reason {reason}"
-    places = guest.json(f"waits --idle {chosen}")["waits"]
+    # A program that is stopped at random may be in the function that reads its clock.
+    places = guest.json(f"waits --skip now {chosen}")["waits"]
+    assert function in [place["function"] for place in places], places
     [place] = [place for place in places if place["function"] == function]
     print(f"{function} took {took_ns / 1e9:.3f} s; history has {place['longest_ns'] / 1e9:.3f} s")
     assert took_ns > margin(1.5e9)

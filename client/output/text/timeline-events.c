@@ -96,6 +96,7 @@ static char *describe_owner(const struct note *note)
     if (note->mark && !note->mark->pid)
         return note->mark->uid ? g_strdup_printf("  by user %u", note->mark->uid)
                                : g_strdup("  by root");
+    g_assert(note->mark || note->process);
     g_autofree char *process =
         escape_for_terminal(note->mark ? note->mark->process : note->process->label);
     return g_strconcat(*process ? "  in " : "", process, NULL);
