@@ -1,8 +1,7 @@
 #include "client/analysis/stalls.h"
 
 #include "client/model/view-samples.h"
-
-#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
+#include "common/compare.h"
 
 /* This bounds the work for a file with very many gaps. */
 #define GAPS_MAX 256
@@ -15,8 +14,7 @@ static uint32_t tid_of(const struct view *view, const struct stall *stall)
 static int compare_parts(const void *left_part, const void *right_part, void *view)
 {
     const struct stall *left = left_part, *right = right_part;
-    return COMPARE(tid_of(view, left), tid_of(view, right))
-               ?: COMPARE(left->start_ns, right->start_ns);
+    return ORDER(tid_of(view, left), tid_of(view, right)) ?: ORDER(left->start_ns, right->start_ns);
 }
 
 static bool continues(const struct view *view, const struct stall *stall, const struct stall *part)
@@ -88,7 +86,7 @@ GArray *stalls_list(const struct view *view, struct wait_frames *frames)
 static int compare_lengths(const void *left_stall, const void *right_stall)
 {
     const struct stall *left = left_stall, *right = right_stall;
-    return COMPARE(right->length_ns, left->length_ns) ?: COMPARE(left->start_ns, right->start_ns);
+    return ORDER(right->length_ns, left->length_ns) ?: ORDER(left->start_ns, right->start_ns);
 }
 
 GArray *stalls_find(const struct view *view, guint max)

@@ -134,7 +134,7 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 	such a function it is a library's, and for a wait whose stack was not read it is *[unknown]*. Each row
 	has the total, the number of waits, the longest, and the number of threads. Below it are the line that
 	waited, and the options that select the longest wait. *~* marks a statistical figure, and *>* a wait
-	that goes on beyond the range.
+	that goes on beyond the range, or into a gap. A place with only summed waits has no longest.
 
 	Idle waits are summed up in one line, unless no other place has 100 ms or *--idle* is given. Without *--min*,
 	12 places are shown. *--min* is a share of the waiting that is not idle, and for an idle place of the
