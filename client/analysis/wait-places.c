@@ -66,7 +66,7 @@ static uint32_t add_samples(struct tally *tally)
             place->threads++;
             idle_threads += place->is_idle && add_member(tally, 0, wait->thread);
         }
-        place->count += wait->flags & SAMPLE_SUMMED ? wait->wait_count : 0;
+        place->count += wait->flags & SAMPLE_SUMMED ? wait->count : 0;
     }
     return idle_threads;
 }

@@ -33,6 +33,14 @@ struct connection *history_ask(const char *socket_path, struct history_request r
     history.totals_key = (Profd__TotalsKey)request.totals_key;
     history.wall = request.wall;
     history.waits_only = request.waits_only;
+    history.enough_samples = request.enough_samples;
+    history.enough_regions = request.enough_regions;
+    history.exact = request.exact;
+    history.no_lifecycle = request.no_lifecycle;
+    history.no_regions = request.no_regions;
+    history.no_totals = request.no_totals;
+    history.pools_processes = request.pools_processes;
+    history.progress = request.progress;
     Profd__Request message = PROFD__REQUEST__INIT;
     message.kind_case = PROFD__REQUEST__KIND_HISTORY;
     message.history = &history;

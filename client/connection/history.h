@@ -19,6 +19,15 @@ struct history_request {
     enum totals_key totals_key;
     bool wall;       /* with DETAIL_SAMPLES: waits too */
     bool waits_only; /* with `wall`: no samples of CPU time */
+    /* request.proto describes the rest. */
+    uint32_t enough_samples;
+    uint32_t enough_regions;
+    bool exact;
+    bool no_lifecycle;
+    bool no_regions;
+    bool no_totals;
+    bool pools_processes;
+    bool progress;
 };
 
 /* Asks, and waits for the whole reply. Returns NULL if the reply never begins. If Ctrl-C or a

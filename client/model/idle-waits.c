@@ -233,8 +233,7 @@ static void add_wait(struct idle_waits *idle, struct intern_table *places,
                       ?: intern_table_insert(places, &key, hash);
     struct place_total *total = intern_table_entry(places, id);
     total->is_one_off &= !(wait->flags & SAMPLE_SUMMED) && wait->time_ns == total->end_ns;
-    total->visits +=
-        wait->flags & SAMPLE_SUMMED ? wait->wait_count : wait->time_ns != total->end_ns;
+    total->visits += wait->flags & SAMPLE_SUMMED ? wait->count : wait->time_ns != total->end_ns;
     total->end_ns = wait->time_ns + wait->weight_ns;
     total->usual_ns += wait->flags & SAMPLE_UNUSUAL ? 0 : wait->weight_ns;
 }

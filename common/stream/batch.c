@@ -32,9 +32,9 @@ bool wait_clip(struct sample *wait, int64_t since_ns, int64_t until_ns)
     wait->time_ns = start_ns;
     wait->weight_ns = share_before(wait->weight_ns, to_ns, extent_ns) -
                       share_before(wait->weight_ns, from_ns, extent_ns);
-    wait->wait_count = share_before(wait->wait_count, to_ns, extent_ns) -
-                       share_before(wait->wait_count, from_ns, extent_ns);
-    wait->span_us = MIN(wait->span_us, (to_ns - from_ns) / 1000);
+    wait->count =
+        share_before(wait->count, to_ns, extent_ns) - share_before(wait->count, from_ns, extent_ns);
+    wait->span_ms = MIN(wait->span_ms, (to_ns - from_ns) / NS_PER_MS);
     return true;
 }
 
@@ -116,6 +116,7 @@ bool event_is_lifecycle(const struct event *event)
     case EVENT_TOTAL:
     case EVENT_LOSS:
     case EVENT_GAP:
+    case EVENT_THINNED:
     case EVENT_KIND_COUNT:
         break;
     }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/clock.h"
 #include "common/scoped.h"
 #include "common/wait-reason.h"
 #include "proto/chunk.pb-c.h"
@@ -48,17 +49,23 @@ struct sample {
     uint32_t stack;
     uint32_t flags;
     uint32_t stolen_us; /* time that the hypervisor took; not part of `weight_ns` */
-    /* With SAMPLE_SUMMED: the time that the waits are spread over, and about how many they are. */
-    uint32_t span_us;
-    uint32_t wait_count;
+    uint32_t span_ms;   /* with SAMPLE_SUMMED: the time that the waits are spread over */
+    /* With SAMPLE_SUMMED: about how many waits there were. For CPU time: how many samples this one
+     * stands for in thinned history, or 0 if it stands for itself alone. */
+    uint32_t count;
 };
+
+/* For a sample of CPU time: how many samples of full detail it stands for. */
+static inline uint32_t sample_represents(const struct sample *sample)
+{
+    return MAX(sample->count, 1);
+}
 
 /* Returns the time from `time_ns` on over which a wait's weight is spread evenly, or 0 for a sample
  * of CPU time. */
 static inline int64_t sample_extent_ns(const struct sample *sample)
 {
-    return sample->flags & SAMPLE_OFF_CPU ? MAX(sample->weight_ns, sample->span_us * INT64_C(1000))
-                                          : 0;
+    return sample->flags & SAMPLE_OFF_CPU ? MAX(sample->weight_ns, sample->span_ms * NS_PER_MS) : 0;
 }
 
 /* Cuts a wait to its part inside the range. Returns false, and changes nothing, if it has none. */
@@ -100,12 +107,22 @@ enum event_kind {
     /* Annotations that `thread` of `process` made. A mark from profctl has no thread or process,
      * and its `value` is the uid of its author. */
     EVENT_MARK,
-    EVENT_REGION, /* has `duration_ns` */
+    EVENT_REGION, /* has `duration_ns`; with a `value`, it stands for that many regions */
     /* These describe the `duration_ns` that starts at `time_ns`. */
-    EVENT_TOTAL, /* `process` used `value` nanoseconds of CPU */
-    EVENT_LOSS,  /* `value` items were lost; `cause` is a LossCause */
-    EVENT_GAP,   /* there are no samples; `cause` is an enum gap_cause */
+    EVENT_TOTAL,   /* `process` used `value` nanoseconds of CPU */
+    EVENT_LOSS,    /* `value` items were lost; `cause` is a LossCause */
+    EVENT_GAP,     /* there are no samples; `cause` is an enum gap_cause */
+    EVENT_THINNED, /* detail was left out; `cause` is an enum thinned_cause */
     EVENT_KIND_COUNT,
+};
+
+/* chunk.proto describes these. */
+enum thinned_cause {
+    THINNED_UNKNOWN,
+    THINNED_LEVEL,
+    THINNED_SELECTION,
+    THINNED_MARKS,
+    THINNED_CAUSE_COUNT,
 };
 
 enum gap_cause {

@@ -257,7 +257,7 @@ static struct id_target read_process(struct chunk_reader *reader, void *row)
     process->label = resolve(reader, ENTRY_STRING, process->label);
     process->container = resolve(reader, ENTRY_STRING, process->container);
     process->host_name = resolve(reader, ENTRY_STRING, process->host_name);
-    process->unused = 0;
+    process->pool = read_enum(process->pool, POOL_OF_LABELS);
     process->dumpable = read_enum(process->dumpable, 1);
     struct id_target target = add_entry(reader, ENTRY_PROCESS, process);
     target.depth = parent.depth + 1;
@@ -346,7 +346,9 @@ static void drop_unknown_flags(struct sample *sample)
     if (wait_reason_of(sample->flags) >= WAIT_REASON_COUNT)
         sample->flags &= ~SAMPLE_REASON_BITS;
     if (!(sample->flags & SAMPLE_SUMMED))
-        sample->span_us = sample->wait_count = 0;
+        sample->span_ms = 0;
+    if ((sample->flags & (SAMPLE_OFF_CPU | SAMPLE_SUMMED)) == SAMPLE_OFF_CPU)
+        sample->count = 0;
 }
 
 static void read_samples(struct chunk_reader *reader, GArray *out)
@@ -373,6 +375,13 @@ static void read_samples(struct chunk_reader *reader, GArray *out)
     }
 }
 
+static uint32_t count_causes(enum event_kind kind)
+{
+    if (kind == EVENT_THINNED)
+        return THINNED_CAUSE_COUNT;
+    return kind == EVENT_GAP ? GAP_CAUSE_COUNT : LOSS_CAUSE_COUNT;
+}
+
 static void read_events(struct chunk_reader *reader, GArray *out)
 {
     size_t count;
@@ -383,8 +392,7 @@ static void read_events(struct chunk_reader *reader, GArray *out)
         event->time_ns = read_time(reader, event->time_ns);
         event->duration_ns = read_duration(reader, event->duration_ns);
         event->kind = read_enum(event->kind, EVENT_KIND_COUNT - 1);
-        event->cause = read_enum(event->cause, event->kind == EVENT_GAP ? GAP_CAUSE_COUNT - 1
-                                                                        : LOSS_CAUSE_COUNT - 1);
+        event->cause = read_enum(event->cause, count_causes(event->kind) - 1);
         event->process = resolve(reader, ENTRY_PROCESS, event->process);
         event->thread = resolve(reader, ENTRY_THREAD, event->thread);
         event->name = resolve(reader, ENTRY_STRING, event->name);

@@ -1,7 +1,7 @@
 #include "common/stream/chunk-table.h"
 
 #define VARINT_MAX_BYTES 10
-#define COLUMNS_MAX 13
+#define COLUMNS_MAX 14
 
 /* Rows hold these enums with the stream's values. Add a new value last, both in C and in
  * chunk.proto. */
@@ -12,7 +12,9 @@ G_STATIC_ASSERT((int)DEBUG_INFO_INLINES_UNKNOWN_GO ==
 G_STATIC_ASSERT((int)NAME_QUALITY_LINES == PROFD__NAME_QUALITY__NAME_QUALITY_LINES);
 G_STATIC_ASSERT((int)SAMPLE_HELD == PROFD__SAMPLE_FLAG__SAMPLE_FLAG_HELD);
 G_STATIC_ASSERT((int)WAIT_CPU == PROFD__WAIT_REASON__WAIT_REASON_CPU);
-G_STATIC_ASSERT((int)EVENT_GAP == PROFD__EVENT_KIND__EVENT_KIND_GAP);
+G_STATIC_ASSERT((int)EVENT_THINNED == PROFD__EVENT_KIND__EVENT_KIND_THINNED);
+G_STATIC_ASSERT((int)THINNED_MARKS == PROFD__THINNED_CAUSE__THINNED_CAUSE_MARKS);
+G_STATIC_ASSERT((int)POOL_OF_LABELS == PROFD__POOL__POOL_OF_LABELS);
 G_STATIC_ASSERT((int)GAP_NEWER_FORMAT == PROFD__GAP_CAUSE__GAP_CAUSE_NEWER_FORMAT);
 
 enum coding {
@@ -96,6 +98,7 @@ static const struct layout layouts[TABLE_COUNT] = {
         COLUMN(Processes, label, process_entry, label, ID_OF(STRING)),
         COLUMN(Processes, container, process_entry, container, ID_OF(STRING)),
         COLUMN(Processes, host_name, process_entry, host_name, ID_OF(STRING)),
+        COLUMN(Processes, pool, process_entry, pool, PLAIN),
         COLUMN(Processes, nested_namespace, process_entry, nested[0].pid_namespace,
                BY_LEVEL(struct nested_id)),
         COLUMN(Processes, nested_pid, process_entry, nested[0].id, BY_LEVEL(struct nested_id))}},
@@ -119,8 +122,8 @@ static const struct layout layouts[TABLE_COUNT] = {
         COLUMN(Samples, stack, sample, stack, ID_OF(STACK)),
         COLUMN(Samples, flags, sample, flags, PLAIN),
         COLUMN(Samples, stolen_us, sample, stolen_us, PLAIN),
-        COLUMN(Samples, span_us, sample, span_us, PLAIN),
-        COLUMN(Samples, wait_count, sample, wait_count, PLAIN)}},
+        COLUMN(Samples, span_ms, sample, span_ms, PLAIN),
+        COLUMN(Samples, count, sample, count, PLAIN)}},
     [TABLE_EVENTS] = {TABLE(events, event), {
         COLUMN(Events, kind, event, kind, PLAIN),
         COLUMN(Events, time_ns, event, time_ns, DELTA),

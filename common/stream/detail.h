@@ -21,5 +21,5 @@ enum totals_key {
 static inline bool detail_has_event(enum detail detail, const struct event *event)
 {
     return detail != DETAIL_TOTALS || event->kind == EVENT_TOTAL || event->kind == EVENT_MARK ||
-           event->kind == EVENT_GAP || event->kind == EVENT_LOSS;
+           event->kind == EVENT_GAP || event->kind == EVENT_LOSS || event->kind == EVENT_THINNED;
 }

@@ -137,7 +137,15 @@ struct nested_id {
     uint32_t id;
 };
 
-/* A process as it was from `since_ns` on. Entries of one process share `pid` and `start_ns`. */
+/* A pool stands for many processes of one program. Its PIDs and times are 0. */
+enum pool {
+    POOL_NONE,
+    POOL_OF_PROCESSES, /* they share a label */
+    POOL_OF_LABELS,    /* their labels were left out */
+};
+
+/* A process as it was from `since_ns` on. Entries of one process share `pid` and `start_ns`.
+ * Entries are compared as bytes, so they must have no padding. */
 struct process_entry {
     int64_t start_ns;
     int64_t since_ns;
@@ -150,7 +158,7 @@ struct process_entry {
     uint32_t label;    /* string: "python3 billing.py"; none if there is nothing to add to `name` */
     uint32_t container; /* string: the container's id; none outside containers */
     uint32_t host_name; /* string: the container's own host name, or none */
-    uint32_t unused;    /* 0. Entries are compared as bytes, so they must have no padding. */
+    uint32_t pool;      /* enum pool */
     struct nested_id nested[NESTED_NAMESPACES_MAX]; /* outermost first */
 };
 

@@ -102,8 +102,8 @@ static void hold(struct wait_table *table, const struct captured_wait *wait, int
 {
     held.sample.time_ns = round_to_us(wait->since_ns);
     held.sample.weight_ns = round_to_us(wait->since_ns + wait->weight_ns) - held.sample.time_ns;
-    held.sample.span_us = CLAMP(wait->span_ns / NS_PER_MS * 1000, 0, UINT32_MAX);
-    held.sample.wait_count = wait->count;
+    held.sample.span_ms = CLAMP(wait->span_ns / NS_PER_MS, 0, UINT32_MAX);
+    held.sample.count = wait->count;
     held.sample.flags |= wait->flags;
     if (held.sample.weight_ns <= 0)
         return;

@@ -61,8 +61,8 @@ void wait_columns_write(FILE *file, const struct view *view)
     struct column counts = {0};
     for (struct sample_cursor at = {0}; has_sums && view_next_sample(view, &at);) {
         struct sample sample = wait_columns_sample(view, &at);
-        column_add(&spans, sample.span_us);
-        column_add(&counts, sample.wait_count);
+        column_add(&spans, sample.span_ms * INT64_C(1000));
+        column_add(&counts, sample.count);
     }
     column_write(&spans, file, "sample-span");
     column_write(&counts, file, "sample-count");

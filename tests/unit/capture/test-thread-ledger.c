@@ -220,7 +220,7 @@ static double reported_s(const struct simulation *simulation, int caller, int re
         struct sample sample = {.time_ns = each->wait.since_ns,
                                 .weight_ns = each->wait.weight_ns,
                                 .flags = each->wait.flags,
-                                .span_us = each->wait.span_ns / NS_PER_US};
+                                .span_ms = each->wait.span_ns / NS_PER_MS};
         if ((caller == ANY || (int)each->caller == caller) &&
             (reason == ANY || (int)wait_reason_of(sample.flags) == reason) &&
             wait_clip(&sample, since_ns, until_ns))

@@ -72,8 +72,8 @@ static void describe_wait(struct sample *wait, const char *text)
     if (!words[1])
         return;
     wait->flags |= SAMPLE_SUMMED;
-    wait->wait_count = number(words[1]);
-    wait->span_us = number(words[2]) * NS_PER_MS / NS_PER_US;
+    wait->count = number(words[1]);
+    wait->span_ms = number(words[2]);
 }
 
 static void add_sample(struct reader *reader, const char *text)

@@ -118,7 +118,7 @@ static void test_a_sum_is_not_named_as_a_stall(void)
     scoped(fixture) fixture = history_new();
     struct sample *sum = add_wait(fixture, "app;save", WAIT_DISK, 0, 4000);
     sum->flags |= SAMPLE_SUMMED;
-    sum->span_us = 10 * 1000 * 1000;
+    sum->span_ms = 10 * 1000;
     g_autofree char *text = draw(fixture);
     assert_has(text,
                "  disk wait        4.00 s ,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,\n");

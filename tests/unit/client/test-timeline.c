@@ -201,7 +201,7 @@ static void test_buckets_have_the_waiting_that_is_not_idle(void)
     add_wait(fixture, "app;save", WAIT_DISK, 2000, 1500)->flags |= SAMPLE_HELD;
     struct sample *sum = add_wait(fixture, "app;work", WAIT_CPU, 0, 1000);
     sum->flags |= SAMPLE_SUMMED;
-    sum->span_us = 10 * 1000 * 1000;
+    sum->span_ms = 10 * 1000;
     scoped(timeline) timeline = timeline_new(fixture_view(fixture), TRACK_PROCESS, BUCKETS);
 
     const struct track *tracks[] = {timeline->total, timeline->tracks->pdata[0]};

@@ -23,8 +23,8 @@ static struct sample *add_sum(struct fixture *fixture, const char *stack, enum w
 {
     struct sample *sum = add_wait(fixture, stack, reason, 0, total_ms);
     sum->flags |= SAMPLE_SUMMED;
-    sum->span_us = 10000000;
-    sum->wait_count = 100;
+    sum->span_ms = 10000;
+    sum->count = 100;
     return sum;
 }
 

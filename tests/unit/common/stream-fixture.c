@@ -188,6 +188,8 @@ static void add_random_event(struct fixture *fixture, GRand *random)
         any_string(dictionary, random),
         below(random, 3) ? 0 : (uint32_t)any_number(random),
     };
+    if (event.kind == EVENT_THINNED)
+        event.cause %= THINNED_CAUSE_COUNT;
     g_array_append_val(fixture->sent->events, event);
     if (below(random, 4))
         return;

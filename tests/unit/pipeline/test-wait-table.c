@@ -65,7 +65,7 @@ static void test_waiting_before_an_exec_is_cut_off(struct fixture *fixture, cons
     const struct sample *wait = (const void *)waits->data;
     g_assert_cmpint(wait->time_ns, ==, EXEC_NS);
     g_assert_cmpint(wait->weight_ns, ==, NS_PER_S / 2);
-    g_assert_cmpuint(wait->wait_count, ==, 2);
+    g_assert_cmpuint(wait->count, ==, 2);
 }
 
 static void test_deep_stacks_do_not_fill_the_next_segment(struct fixture *fixture, const void *)
