@@ -5,13 +5,15 @@
 #include "common/error.h"
 
 static const struct export_format formats[] = {
-    {"profd", ".profd", "stacks, times, names and file paths", true,
+    {"profd", ".profd", "stacks, times, names and file paths", true, INPUT_SAVED,
      .write_with_source = export_profd},
-    {"folded", ".folded", "names of processes and functions", false, .write = export_folded},
-    {"html", ".html", "stacks, times, names and file paths", false,
+    {"folded", ".folded", "names of processes and functions", false, INPUT_STACKS,
+     .write = export_folded},
+    {"html", ".html", "stacks, times, names and file paths", false, INPUT_EXPORT,
      .write_with_source = report_write},
-    {"pprof", ".pb.gz", "stacks, names and file paths", true, .write = export_pprof},
-    {"firefox", ".firefox.json", "stacks, times, names and file paths", false,
+    {"pprof", ".pb.gz", "stacks, names and file paths", true, INPUT_THREAD_STACKS,
+     .write = export_pprof},
+    {"firefox", ".firefox.json", "stacks, times, names and file paths", false, INPUT_EXPORT,
      .write = export_firefox},
 };
 

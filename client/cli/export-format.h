@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "client/cli/input-request.h"
 #include "client/model/view.h"
 
 struct export_format {
@@ -11,6 +12,7 @@ struct export_format {
     const char *extension;
     const char *content; /* what such a file reveals; the "Saved" message quotes it */
     bool binary;
+    enum input_need need;
     /* A format sets one of these two functions. Neither checks its writes: the caller checks
      * ferror(). */
     void (*write)(FILE *file, const struct view *view);

@@ -19,7 +19,7 @@ static int convert(const struct usage *usage, int argc, char **argv)
         return command_fail(error);
     }
     scoped(output) output = output_new(options, OUTPUT_ONLY, &error);
-    scoped(input) input = output ? input_open(options, &error) : NULL;
+    scoped(input) input = output ? input_open_for(options, output_need(output), &error) : NULL;
     if (!input)
         return command_fail(error);
     return input_finish(input, output_present_view(output, input->view, input->origin));

@@ -65,7 +65,7 @@ static const struct hint flag_owners[] = {
      "export, tree, functions, callers, source, timeline, waits, processes, regions, top"},
     {"-p --pid -t --tid --process --thread --unit --container --cgroup --uid --since --until "
      "--wall --no-idle --reason --region --slower-than --include-suspended --focus --hide --skip "
-     "--collapse --highlight "
+     "--collapse --highlight --exact "
      "--show-runtime --no-inline --by --view --save-view --debug-dir -g --stacks --call-graph",
      "the commands that show samples, such as tree"},
     {"--json", "record, attach, dump, export, tree, functions, callers, source, timeline, "

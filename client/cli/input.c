@@ -57,6 +57,11 @@ static bool read_file(struct input *input, const struct options *options, struct
         g_propagate_error(error, g_steal_pointer(&input->damage));
         return false;
     }
+    if (options->filters->exact && profile_is_thinned(input->profile))
+        return error_set(error, ERROR_FAILED,
+                         "%s was saved from thinned history: drop --exact, or save the range again "
+                         "with `profctl dump --exact`",
+                         input->origin);
     struct range data = {input->profile->since_ns, input->profile->until_ns};
     return time_range_resolve(options->filters, data, input->profile, range, error);
 }
@@ -105,24 +110,13 @@ static void fetch_totals(struct input *input, const struct options *options,
 }
 
 static void fetch(struct input *input, const struct options *options, enum input_need need,
-                  struct range range)
+                  struct range range, int64_t now_ns)
 {
-    const struct selection *selection =
-        need == INPUT_ALL_PROCESSES ? NULL : options->filters->selection;
-    bool needs_totals = need == INPUT_OVERVIEW || need == INPUT_TOTALS;
-    struct history_request request = {
-        .since_ns = range.since_ns,
-        .until_ns = range.until_ns,
-        .selection = selection,
-        .detail = needs_totals && !options->filters->wall ? DETAIL_TOTALS : DETAIL_SAMPLES,
-        .totals_key = grouping_totals_key(options->filters->by),
-        .wall = options->filters->wall,
-        .waits_only = needs_totals || options->filters->reasons,
-    };
+    struct history_request request = input_request(options->filters, need, range, now_ns);
     input->profile = history_fetch(options->socket, request, &input->damage);
     if (request.detail == DETAIL_TOTALS)
         input->totals = input->profile;
-    else if (needs_totals && input->profile)
+    else if (input->profile && input_need_is_totals(need, range, now_ns))
         fetch_totals(input, options, request);
 }
 
@@ -142,10 +136,7 @@ static bool read_history(struct input *input, const struct options *options, enu
     /* If the range ends at a mark, ask for 1 ns more, so that the reply includes that mark. */
     if (!until_now && options->filters->until && options->filters->until->kind == TIME_SPEC_MARK)
         asked.until_ns++;
-    if (need == INPUT_OVERVIEW &&
-        MIN(range->until_ns, now_ns) - asked.since_ns <= TIMELINE_SAMPLES_MAX_NS)
-        need = INPUT_SAMPLES;
-    fetch(input, options, need, asked);
+    fetch(input, options, need, asked, now_ns);
     if (!input->profile) {
         g_propagate_error(error, g_steal_pointer(&input->damage));
         return false;
@@ -181,7 +172,7 @@ static bool add_view(struct input *input, const struct options *options, struct 
 
 struct input *input_open(const struct options *options, GError **error)
 {
-    return input_open_for(options, INPUT_SAMPLES, error);
+    return input_open_for(options, INPUT_STACKS, error);
 }
 
 struct input *input_open_for(const struct options *options, enum input_need need, GError **error)
@@ -204,8 +195,9 @@ struct input *input_open_range(const struct options *options, const char *origin
 {
     scoped(input) input = g_new0(struct input, 1);
     input->origin = origin;
-    fetch(input, options, INPUT_SAMPLES,
-          (struct range){MAX(range.since_ns, 1), range.until_ns < now_ns ? range.until_ns : 0});
+    fetch(input, options, INPUT_STACKS,
+          (struct range){MAX(range.since_ns, 1), range.until_ns < now_ns ? range.until_ns : 0},
+          now_ns);
     if (!input->profile) {
         g_propagate_error(error, g_steal_pointer(&input->damage));
         return NULL;

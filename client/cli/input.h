@@ -1,6 +1,7 @@
 /* Loads the samples for a verb: from the file after -i, or else from the daemon's history. */
 #pragma once
 
+#include "client/cli/input-request.h"
 #include "client/cli/options.h"
 #include "client/model/view.h"
 #include "common/clock.h"
@@ -22,13 +23,7 @@ struct input {
  * set. */
 struct input *input_open(const struct options *options, GError **error);
 
-/* Says what to request from history. A file is always read in full. */
-enum input_need {
-    INPUT_SAMPLES,
-    INPUT_ALL_PROCESSES, /* samples, even of processes that the filters exclude */
-    INPUT_OVERVIEW,      /* totals if the range is long, else samples */
-    INPUT_TOTALS,
-};
+/* Like input_open(), for a verb that needs more than INPUT_STACKS. */
 struct input *input_open_for(const struct options *options, enum input_need need, GError **error);
 
 /* Like input_open(), but reads the file `argument` instead of the file after -i. */

@@ -13,6 +13,7 @@ client_sources += files(
   'functions.c',
   'help.c',
   'hints.c',
+  'input-request.c',
   'input.c',
   'misspelling.c',
   'naming.c',

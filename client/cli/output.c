@@ -69,6 +69,11 @@ void output_free(struct output *output)
     g_free(output);
 }
 
+enum input_need output_need(const struct output *output)
+{
+    return output->format ? output->format->need : INPUT_STACKS;
+}
+
 bool output_owns_stdout(const struct output *output)
 {
     return output->options->json || (output->format && !output->path);

@@ -1,6 +1,7 @@
 /* Handles the result of record, attach, dump and export: prints the call tree, or writes a file. */
 #pragma once
 
+#include "client/cli/input-request.h"
 #include "client/cli/options.h"
 #include "client/model/view.h"
 
@@ -19,6 +20,9 @@ struct output *output_new(const struct options *options, enum output_keeping kee
                           GError **error);
 void output_free(struct output *output);
 DEFINE_SCOPED(output, output_free)
+
+/* Returns what the output needs of history. */
+enum input_need output_need(const struct output *output);
 
 /* True if standard output will carry an export format or JSON, so that nothing else may print
  * there. */

@@ -28,7 +28,7 @@ int command_processes(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     scoped(options) options = options_parse(&usage, argc, argv, &error);
-    scoped(input) input = options ? input_open_for(options, INPUT_ALL_PROCESSES, &error) : NULL;
+    scoped(input) input = options ? input_open_for(options, INPUT_PROCESSES, &error) : NULL;
     if (!input)
         return command_fail(error);
 

@@ -35,7 +35,7 @@ int command_regions(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     scoped(options) options = options_parse(&usage, argc, argv, &error);
-    scoped(input) input = options ? input_open(options, &error) : NULL;
+    scoped(input) input = options ? input_open_for(options, INPUT_REGIONS, &error) : NULL;
     if (!input)
         return command_fail(error);
 

@@ -10,6 +10,11 @@
 
 struct profile;
 
+/* The `enough_samples` of a view. It gives every share to within about 0.3 points. */
+#define HISTORY_ENOUGH_SAMPLES 100000
+/* As `enough_samples`, this asks for the finest level that is left. */
+#define HISTORY_FINEST UINT32_MAX
+
 /* What to ask for. Times are Unix nanoseconds. */
 struct history_request {
     int64_t since_ns;                  /* 0: from the start of history */

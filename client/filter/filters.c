@@ -167,7 +167,7 @@ static bool refuse_key(const char *key, GError **error)
     g_auto(GStrv) keys = g_strsplit("since until pid tid process thread unit container cgroup uid "
                                     "by sort focus hide skip collapse highlight region slower-than "
                                     "wall reason no-idle include-suspended show-runtime no-inline "
-                                    "debug-dir",
+                                    "exact debug-dir",
                                     " ", -1);
     const char *nearest = nearest_word(key, (const char *const *)keys);
     if (nearest)
@@ -195,6 +195,8 @@ bool filters_set(struct filters *filters, const char *key, const char *value, in
         return set_waiting(filters, key, value, error);
     if (strcmp(key, "include-suspended") == 0)
         return set_switch(&filters->include_suspended, key, value, error);
+    if (strcmp(key, "exact") == 0)
+        return set_switch(&filters->exact, key, value, error);
     if (strcmp(key, "show-runtime") == 0)
         return set_switch(&filters->show_runtime, key, value, error);
     if (strcmp(key, "no-inline") == 0)
@@ -263,6 +265,8 @@ void filters_each(const struct filters *filters, filter_visitor *visit, void *da
             visit("reason", wait_reason_name(reason), data);
     if (filters->include_suspended)
         visit("include-suspended", NULL, data);
+    if (filters->exact)
+        visit("exact", NULL, data);
     if (filters->show_runtime)
         visit("show-runtime", NULL, data);
     if (filters->no_inline)
@@ -292,7 +296,7 @@ static void check_filter(const char *key, const char *, void *processes_only)
 {
     if (!g_strv_contains((const char *const[]){"pid", "process", "unit", "container", "cgroup",
                                                "uid", "show-runtime", "no-inline", "by", "wall",
-                                               NULL},
+                                               "exact", NULL},
                          key))
         *(bool *)processes_only = false;
 }

@@ -26,6 +26,7 @@ struct filters {
     gboolean wall;    /* waits count too; the next two imply it */
     gboolean no_idle; /* leaves out the threads' waits for work */
     unsigned reasons; /* a bit for each enum wait_reason; if any is set, only those waits count */
+    gboolean exact;   /* full detail, or an error */
     gboolean include_suspended;
     gboolean show_runtime;
     gboolean no_inline;

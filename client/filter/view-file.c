@@ -106,7 +106,7 @@ char *view_file_format(const struct filters *filters)
     GString *text = g_string_new(
         "# Filters for `profctl COMMAND --view FILE`. Each key is a flag, and may repeat:\n"
         "# since, until, pid, tid, process, thread, unit, focus, hide, collapse, skip, highlight,\n"
-        "# region, slower-than, include-suspended, show-runtime, no-inline, debug-dir.\n"
+        "# region, slower-than, include-suspended, show-runtime, no-inline, exact, debug-dir.\n"
         "[view]\n"
         "version = " VERSION "\n");
     if (filters->since)

@@ -22,6 +22,7 @@ client_sources += files(
   'sample-filter.c',
   'stack-totals.c',
   'summary.c',
+  'thinning.c',
   'thread-groups.c',
   'time-range.c',
   'view-interpreted.c',

@@ -69,6 +69,24 @@ struct profile *profile_new(void);
 void profile_free(struct profile *profile);
 DEFINE_SCOPED(profile, profile_free)
 
+/* What one element of the array of samples adds to the figures about sampling. */
+struct sample_figures {
+    uint64_t samples;
+    uint64_t dropped;       /* by thinning, which gave their weight to these */
+    double squared_weights; /* the sum of each weight squared, in ns²: the variance of their sum */
+    double thinning_variance; /* the part of `squared_weights` that full detail would not have */
+};
+
+/* `sample` is the one at `index`, and may have been clipped. */
+static inline struct sample_figures profile_sample_figures(const struct profile *, guint,
+                                                           const struct sample *sample)
+{
+    double squared = (double)sample->weight_ns * (double)sample->weight_ns;
+    uint32_t count = sample->flags & SAMPLE_OFF_CPU ? 1 : sample_represents(sample);
+    return (struct sample_figures){1, count - 1, squared,
+                                   count > 1 ? squared - squared / count : 0};
+}
+
 /* Frees the samples. Existing views keep their summaries, paths and stacks. */
 void profile_drop_samples(struct profile *profile);
 

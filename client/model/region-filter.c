@@ -77,7 +77,8 @@ struct region_filter *region_filter_new(const struct profile *profile,
     filter->spans = g_array_sized_new(FALSE, FALSE, sizeof(struct span), 1);
     for (guint i = 0; i < profile->batch->events->len; i++) {
         const struct event *event = &g_array_index(profile->batch->events, struct event, i);
-        if (!region_is_slow(filters, event) || !region_is_named(filters, filter->dictionary, event))
+        if (event->value || !region_is_slow(filters, event) ||
+            !region_is_named(filters, filter->dictionary, event))
             continue;
         struct span span =
             span_of(filter->dictionary, event->thread, event->time_ns, event->duration_ns);

@@ -18,6 +18,7 @@ struct sample_filter *sample_filter_new(const struct profile *profile,
     struct sample_filter *filter = g_new(struct sample_filter, 1);
     *filter = (struct sample_filter){
         .range = range,
+        .thinning = thinning_find(profile, filters, range),
         .is_selected = g_new0(bool, (size_t)thread_count + 1),
         .group_of_thread = thread_groups_new(profile, filters->by),
         .regions = region_filter_new(profile, filters),

@@ -12,6 +12,7 @@
 #include "client/model/profile.h"
 #include "client/model/region-filter.h"
 #include "client/model/runtime-folding.h"
+#include "client/model/thinning.h"
 
 /* The first filter that rejects a sample. A higher value is closer to being shown. */
 enum verdict {
@@ -26,6 +27,7 @@ enum verdict {
 
 struct sample_filter {
     struct range range;
+    struct thinning thinning;      /* from thinning_find() */
     bool *is_selected;             /* indexed by dictionary thread id */
     uint32_t *group_of_thread;     /* from thread_groups_new() */
     struct region_filter *regions; /* NULL without --region and --slower-than */

@@ -2,7 +2,7 @@
 
 #include "common/stream/intern-table.h"
 
-#define KEY_BYTES offsetof(struct stack_total, samples)
+#define KEY_BYTES (offsetof(struct stack_total, verdict) + sizeof(uint16_t))
 /* Samples are filtered and hashed in blocks, so that the cache misses of a block overlap. */
 #define BLOCK_SAMPLES 64
 
@@ -41,25 +41,31 @@ static uint32_t *group_threads(const struct dictionary *dictionary,
 
 /* Updates the counts that do not depend on the stack. `original` is the sample before clipping. */
 static void count_sample(const struct summation *summation, const struct sample *original,
-                         const struct sample *clipped, enum verdict verdict)
+                         const struct sample *clipped, const struct sample_figures *figures,
+                         enum verdict verdict)
 {
     struct stack_totals *totals = summation->totals;
-    totals->unselected_samples += verdict == VERDICT_UNSELECTED;
+    totals->unselected_samples += verdict == VERDICT_UNSELECTED ? figures->samples : 0;
     if (!summation->filter->is_selected[original->thread])
         return;
     if (verdict == VERDICT_OUT_OF_RANGE) {
         struct sample copy = *original;
         struct range whole = {summation->profile->since_ns, summation->profile->until_ns};
-        totals->selected_in_profile += sample_clip(&copy, whole.since_ns, whole.until_ns);
+        totals->selected_in_profile +=
+            sample_clip(&copy, whole.since_ns, whole.until_ns) ? figures->samples : 0;
         return;
     }
-    totals->selected_in_profile++;
-    totals->selected_in_range++;
+    totals->selected_in_profile += figures->samples;
+    totals->selected_in_range += figures->samples;
     int64_t *latest_ns = &totals->latest_sample_ns[original->thread];
     if (original->time_ns >= summation->filter->range.since_ns)
         *latest_ns = MAX(*latest_ns, original->time_ns);
-    if (verdict == VERDICT_SHOWN)
-        thread_total_add(&totals->threads[clipped->thread], clipped->flags, 1, clipped->weight_ns);
+    if (verdict != VERDICT_SHOWN)
+        return;
+    thread_total_add(&totals->threads[clipped->thread], clipped->flags, figures->samples,
+                     clipped->weight_ns);
+    if (figures->dropped && !thinning_is_exact_at(&summation->filter->thinning, clipped->time_ns))
+        totals->total_variance += figures->thinning_variance;
 }
 
 /* Returns false, and leaves `pending` unset, if the sample belongs in no total. */
@@ -70,20 +76,22 @@ static bool filter_sample(const struct summation *summation, guint index,
         &g_array_index(summation->profile->batch->samples, struct sample, index);
     struct sample sample = *original;
     enum verdict verdict = sample_filter_apply(summation->filter, &sample);
-    count_sample(summation, original, &sample, verdict);
+    struct sample_figures figures = profile_sample_figures(summation->profile, index, &sample);
+    count_sample(summation, original, &sample, &figures, verdict);
     if (verdict <= VERDICT_UNSELECTED && !summation->options.keep_rejected)
         return false;
 
-    int64_t weight_ns = verdict == VERDICT_OUT_OF_RANGE ? original->weight_ns : sample.weight_ns;
     pending->index = index;
     pending->total = (struct stack_total){
         .thread = summation->group_of_thread[sample.thread],
         .stack = sample.stack,
         .flags = sample.flags & ~SAMPLE_SUSPENDED,
         .verdict = verdict,
-        .samples = 1,
-        .weight_ns = weight_ns,
-        .squared_weights = (double)weight_ns * (double)weight_ns,
+        .samples = figures.samples,
+        .dropped = figures.dropped,
+        .squared_weights = figures.squared_weights,
+        .thinning_variance = figures.thinning_variance,
+        .weight_ns = sample.weight_ns,
         .stolen_us = sample.stolen_us,
     };
     return true;
@@ -101,6 +109,8 @@ static uint32_t add_to_total(struct intern_table *table, const struct pending_sa
     total->samples += part->samples;
     total->weight_ns += part->weight_ns;
     total->squared_weights += part->squared_weights;
+    total->dropped += part->dropped;
+    total->thinning_variance += part->thinning_variance;
     total->stolen_us += part->stolen_us;
     return id;
 }

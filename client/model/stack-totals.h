@@ -29,9 +29,11 @@ struct stack_total {
     uint32_t stack;   /* dictionary id */
     uint16_t flags;   /* the samples', without SAMPLE_SUSPENDED */
     uint16_t verdict; /* from sample_filter_apply() */
-    uint32_t samples;
+    uint64_t samples; /* these four are as in struct sample_figures */
+    uint64_t dropped;
+    double squared_weights;
+    double thinning_variance;
     int64_t weight_ns;
-    double squared_weights; /* the sum of each weight squared, in ns²: the variance of weight_ns */
     uint64_t stolen_us;
 };
 
@@ -52,6 +54,9 @@ struct stack_totals {
      * suspended or outside the chosen regions. -1 if there is none, or if the thread is not
      * selected. */
     int64_t *latest_sample_ns;
+
+    /* The thinning variance of the shown samples that do not count exactly towards a total. */
+    double total_variance;
 
     uint64_t unselected_samples; /* with VERDICT_UNSELECTED */
     /* These count the samples of the selected threads, including those that are suspended or

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/filter/time-spec.h"
+#include "client/model/thinning.h"
 #include "client/model/unread-runtimes.h"
 #include "common/stream/batch.h"
 
@@ -51,6 +52,8 @@ struct summary {
     uint64_t losses[LOSS_CAUSE_COUNT];
     int64_t gaps_ns[GAP_CAUSE_COUNT];
     int64_t data_ns; /* the time in the range outside gaps; rates are divided by it */
+
+    struct thinning thinning;
 };
 
 /* Returns the sum over all languages. Its module is that of the language with the most samples. */

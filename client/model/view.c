@@ -38,11 +38,15 @@ static uint32_t add_stack(struct view *view, const struct stack_total *total)
         (int64_t)MIN((unsigned __int128)total->stolen_us * NS_PER_US, room_ns);
     view->summary.idle_ns += total->flags & SAMPLE_IDLE ? total->weight_ns : 0;
     view->summary.summed_ns += total->flags & SAMPLE_SUMMED ? total->weight_ns : 0;
+    view->summary.thinning.kept += total->flags & SAMPLE_OFF_CPU ? 0 : total->samples;
+    view->summary.thinning.dropped += total->dropped;
+    view->summary.thinning.variance += total->thinning_variance;
     struct view_stack stack = {
         .group = view_thread_group(view, total->thread),
         .stack = total->stack,
         .flags = total->flags,
         .samples = total->samples,
+        .dropped = total->dropped,
         .weight_ns = total->weight_ns,
         .squared_weights = total->squared_weights,
     };
@@ -75,6 +79,8 @@ static uint32_t *add_totals(struct view *view, struct stack_totals *totals)
     uint32_t *stack_of_total = g_new0(uint32_t, slots);
     view->stacks = g_array_sized_new(FALSE, FALSE, sizeof(struct view_stack), slots);
     g_array_append_vals(view->stacks, &(struct view_stack){0}, 1);
+    struct thinning *thinning = &view->summary.thinning;
+    *thinning = view->sample_filter->thinning;
     for (uint32_t id = 1; id <= totals->count; id++) {
         const struct stack_total *total = &totals->stacks[id];
         uint32_t state = 0;
@@ -87,6 +93,7 @@ static uint32_t *add_totals(struct view *view, struct stack_totals *totals)
             stack_of_total[id] = VIEW_STACK_SUSPENDED;
         count_left_out(&view->summary, total, verdict);
     }
+    thinning->total_variance = MIN(totals->total_variance, thinning->variance);
     view->summary.unselected_samples = totals->unselected_samples;
     view->summary.selected_in_range = totals->selected_in_range;
     view->summary.selected_in_profile = totals->selected_in_profile;

@@ -46,6 +46,7 @@ struct view_stack {
     uint32_t flags; /* the samples', without SAMPLE_SUSPENDED */
     uint32_t path;  /* the path that counts this stack as self time */
     uint64_t samples;
+    uint64_t dropped; /* by thinning, which gave their weight to `samples` */
     int64_t weight_ns;
     double squared_weights; /* the sum of each weight squared, in ns²: the variance of weight_ns */
 };

@@ -5,5 +5,6 @@ client_sources += files(
   'format.c',
   'json-writer.c',
   'pattern-warning.c',
+  'thinning-description.c',
   'view-description.c',
 )

@@ -4,6 +4,7 @@
 #include "client/present/debug-info-reasons.h"
 #include "client/present/escape.h"
 #include "client/present/format.h"
+#include "client/present/thinning-description.h"
 #include "common/clock.h"
 
 #define STOLEN_MIN_PERCENT 1
@@ -174,6 +175,22 @@ static void add_missing_inlines(GPtrArray *phrases, const struct view *view)
     }
 }
 
+static void add_thinning(GPtrArray *phrases, const struct view *view)
+{
+    /* In an empty view, view_description_why_empty() gives the last two. */
+    bool is_empty = !view->summary.samples;
+    char *own[] = {thinning_description(view),
+                   is_empty ? NULL : thinning_description_of_selection(view),
+                   is_empty ? NULL : thinning_description_of_regions(view)};
+    for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
+        if (own[i])
+            g_ptr_array_add(phrases, own[i]);
+    uint64_t marks = view->summary.thinning.marks_left_out;
+    if (marks)
+        add_phrase(phrases, "%s left out of thinned history",
+                   format_counted(marks, "mark", "marks").text);
+}
+
 static GPtrArray *list_caveats(const struct view *view)
 {
     const struct summary *summary = &view->summary;
@@ -183,6 +200,7 @@ static GPtrArray *list_caveats(const struct view *view)
         add_phrase(phrases, "partial: the data is cut short, and later samples are missing");
     if (profile->own_processes_only)
         add_phrase(phrases, "partial: your own processes only; root and group profd see all");
+    add_thinning(phrases, view);
     add_left_out(phrases, view);
     add_losses(phrases, summary);
     add_gaps(phrases, summary);
@@ -302,6 +320,10 @@ char *view_description_why_empty(const struct view *view)
         return g_strdup("No samples except suspended ones: --include-suspended shows them.");
     if (summary->idle_left_out_ns)
         return g_strdup("No samples except idle waits: --wall without --no-idle shows them.");
+    g_autofree char *thinned =
+        thinning_description_of_regions(view) ?: thinning_description_of_selection(view);
+    if (thinned)
+        return g_strdup_printf("No samples found: %s.", thinned);
     char *blame = blame_filter(view);
     if (blame)
         return blame;

@@ -16,6 +16,7 @@ struct profile *history_reader_fetch(const struct push_settings *settings, struc
         .since_ns = range.since_ns,
         .until_ns = range.until_ns,
         .selection = settings->filters->selection,
+        .enough_samples = HISTORY_FINEST,
     };
     scoped(connection) connection = history_ask(settings->socket, request, error);
     scoped(profile) profile = profile_new();

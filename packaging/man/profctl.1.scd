@@ -476,10 +476,18 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 	losses{CAUSE}, own_processes_only, origin, host, since_ns, until_ns, gap_ns, data_ns, extent, suspended_samples, suspended_ns,
 	hidden_samples, hidden_ns, skipped_ns, unfocused_samples, unfocused_ns, left_out_of_file_ns,
 	unnamed_locations, interpreted_incomplete, interpreted_unread, interpreted_unread_reason,
+	thinned, thinned_error_points, thinned_error_ns, resolution_ns, selection_pooled, marks_left_out, merged_regions,
 	unread_runtimes[{runtime, samples, advice}], cut_short, patterns[{filter, pattern, matched, shown_ns}].
 
 	idle_ns and summed_ns are the parts of off_cpu_ns that are idle, and statistical. idle_left_out_ns is what
 	*--no-idle* removed.
+
+	thinned is how many samples of CPU time each one shown stands for, on average: 1 for full detail.
+	thinned_error_points is two standard errors that thinning gives to a share of 50%, and thinned_error_ns
+	the same for cpu_ns, which is 0 where that total is exact. resolution_ns is the longest period over
+	which thinned history keeps totals exact, and 0 for full detail. selection_pooled is true if a chosen
+	PID, thread or label may be hidden in a pool. marks_left_out counts the marks that thinning dropped, and
+	merged_regions the regions that match *--region* but whose times are no longer known.
 
 	stolen_ns is time that a hypervisor took; cpu_ns does not include it. data_ns is the length of the
 	range minus its gaps: divide by data_ns to get a rate. extent is run (a command from start to
@@ -653,6 +661,11 @@ must match any of its values. If different filters are given, a sample must pass
 	*--save-view* writes the filters to a file. *--view* applies a file's filters as if they were typed
 	at this point of the command line.
 
+*--exact*
+	Read full detail, however long it takes. Without it, a long range is answered from thinned history,
+	and the header says how exact the answer is. It is an error where only thinned history is left, and
+	with a file that was saved from thinned history.
+
 *--include-suspended*
 	Also show the samples that were taken while the program had suspended profiling.
 
@@ -822,7 +835,7 @@ highlight = ngx_http_*=red
 ```
 
 Each key is the name of an option under *FILTERS*, or *sort*, and may be repeated like the option.
-*include-suspended*, *show-runtime* and *no-inline* take true or false. Times are saved as typed, so
+*exact*, *include-suspended*, *show-runtime* and *no-inline* take true or false. Times are saved as typed, so
 10s always means the last ten seconds. A value in double quotes may contain C escapes. An unknown key
 is an error.
 

@@ -88,11 +88,21 @@ static void write_header(struct encoder *encoder)
     write_records(encoder);
 }
 
+static bool is_chosen_region(const struct view *view, const struct event *region)
+{
+    if (region->value)
+        return region_is_named(view->filters, view->profile->dictionary, region) &&
+               region_is_slow(view->filters, region);
+    return region_filter_covers(view->sample_filter->regions, region->thread, region->time_ns,
+                                region->duration_ns);
+}
+
 bool export_keeps_event(const struct view *view, const struct event *event)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
     const struct selection *selection = view->filters->selection;
-    if (event->kind == EVENT_LOSS || event->kind == EVENT_GAP)
+    if (event->kind == EVENT_LOSS || event->kind == EVENT_GAP ||
+        (event->kind == EVENT_THINNED && !event->process))
         return event_touches(event, view->range);
     if (event->kind == EVENT_UNKNOWN ||
         (event->process && !selection_has_process(selection, dictionary, event->process)))
@@ -103,8 +113,7 @@ bool export_keeps_event(const struct view *view, const struct event *event)
         return event->time_ns <= view->range.until_ns || event->kind == EVENT_CONNECT;
     /* Drop a region whose samples are filtered out, because it would appear to have been idle. */
     if (event->kind == EVENT_REGION && view->sample_filter->regions &&
-        !region_filter_covers(view->sample_filter->regions, event->thread, event->time_ns,
-                              event->duration_ns))
+        !is_chosen_region(view, event))
         return false;
     bool closes = event->kind == EVENT_MARK && event->time_ns == view->range.until_ns;
     return (closes || event_touches(event, view->range)) &&
@@ -118,6 +127,15 @@ static void add_events(struct encoder *encoder)
     for (guint i = 0; i < events->len; i++)
         if (export_keeps_event(encoder->view, &g_array_index(events, struct event, i)))
             g_array_append_val(encoder->batch->events, g_array_index(events, struct event, i));
+    /* A reader must not take a part of a process's thinned samples for its exact total. */
+    const struct thinning *thinning = &encoder->view->summary.thinning;
+    struct range range = encoder->view->range;
+    struct event partial = {.kind = EVENT_THINNED,
+                            .cause = THINNED_UNKNOWN,
+                            .time_ns = range.since_ns,
+                            .duration_ns = range.until_ns - range.since_ns};
+    if (thinning->resolution_ns && thinning->splits_processes)
+        g_array_append_val(encoder->batch->events, partial);
 }
 
 /* Suspended samples are kept, with their flag. Views hide them by default. */

@@ -1,5 +1,7 @@
 #include "client/output/json/document.h"
 
+#include <math.h>
+
 static void write_patterns(struct json_writer *json, const struct view *view)
 {
     json_begin_array(json, "patterns");
@@ -39,6 +41,20 @@ static void write_interpreted(struct json_writer *json, const struct view *view)
     json_end_array(json);
 }
 
+static void write_thinning(struct json_writer *json, const struct summary *summary)
+{
+    const struct thinning *thinning = &summary->thinning;
+    json_write_printf(json, "thinned", "%.9g", thinning_factor(thinning));
+    json_write_printf(json, "thinned_error_points", "%.4g",
+                      thinning_error_points(thinning, summary->cpu_ns));
+    json_write_int(json, "thinned_error_ns",
+                   llround(fmin(2 * sqrt(thinning->total_variance), 0x1p62)));
+    json_write_int(json, "resolution_ns", thinning->resolution_ns);
+    json_write_bool(json, "selection_pooled", thinning->hides_selection);
+    json_write_uint(json, "marks_left_out", thinning->marks_left_out);
+    json_write_uint(json, "merged_regions", thinning->merged_regions);
+}
+
 void document_write_summary(struct json_writer *json, const char *key, const struct view *view,
                             const char *origin)
 {
@@ -53,6 +69,7 @@ void document_write_summary(struct json_writer *json, const char *key, const str
     json_write_int(json, "summed_ns", summary->summed_ns);
     json_write_int(json, "idle_left_out_ns", summary->idle_left_out_ns);
     json_write_int(json, "stolen_ns", summary->stolen_ns);
+    write_thinning(json, summary);
     json_write_uint(json, "incomplete", summary->incomplete);
     write_interpreted(json, view);
     json_write_uint(json, "lost", summary->lost);
