@@ -73,13 +73,16 @@ static bool share_label(const struct member *left, const struct member *right)
 }
 
 /* Returns the runs (struct subject) of members that belong together. */
-static GArray *split(const struct member *members, guint count,
+static GArray *split(const struct diff *diff, const struct member *members, guint count,
                      bool (*belong_together)(const struct member *, const struct member *))
 {
     GArray *subjects = g_array_new(FALSE, FALSE, sizeof(struct subject));
     for (guint i = 0; i < count; i++) {
         if (!i || !belong_together(&members[i - 1], &members[i]))
-            g_array_append_vals(subjects, &(struct subject){.members = &members[i]}, 1);
+            g_array_append_vals(subjects,
+                                &(struct subject){.members = &members[i],
+                                                  .change.is_total = diff_roots_are_exact(diff)},
+                                1);
         struct subject *subject = &g_array_index(subjects, struct subject, subjects->len - 1);
         subject->count++;
         estimate_add(&subject->change.sides[members[i].side], members[i].time);
@@ -143,12 +146,12 @@ static int compare_times(const void *left, const void *right)
 /* Adds the root's labels that changed, if the other labels together changed little. */
 static bool add_changed_labels(GArray *changed, const struct diff *diff, const struct subject *root)
 {
-    g_autoptr(GArray) labels = split(root->members, root->count, share_label);
+    g_autoptr(GArray) labels = split(diff, root->members, root->count, share_label);
     if (labels->len == 1 || is_renamed(diff, root))
         return false;
     g_array_sort(labels, compare_changes);
     guint first = changed->len;
-    struct change rest = {0};
+    struct change rest = {.is_total = root->change.is_total};
     int64_t named_ns = 0;
     for (guint i = 0; i < labels->len; i++) {
         struct subject *label = &g_array_index(labels, struct subject, i);
@@ -282,7 +285,8 @@ static GArray *list_causes(const struct diff *diff, struct view_labels *const la
         add_members(members, diff, side, labels[side]->totals);
     g_array_sort(members, compare_members);
 
-    g_autoptr(GArray) roots = split((const struct member *)members->data, members->len, share_root);
+    g_autoptr(GArray) roots =
+        split(diff, (const struct member *)members->data, members->len, share_root);
     g_autoptr(GArray) changed = g_array_new(FALSE, FALSE, sizeof(struct subject));
     g_autoptr(GArray) level = g_array_new(FALSE, FALSE, sizeof(struct subject));
     for (guint i = 0; i < roots->len; i++) {

@@ -78,6 +78,16 @@ struct estimate diff_estimate(const struct diff *diff, enum side side, uint32_t 
                       MIN((double)whole->samples * error_ns * error_ns, squared_weights));
 }
 
+bool diff_roots_are_exact(const struct diff *diff)
+{
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const struct view *view = diff->views[side];
+        if (view->summary.thinning.splits_processes || grouping_needs_threads(view->filters->by))
+            return false;
+    }
+    return true;
+}
+
 bool diff_is_notable(const struct diff *diff, const struct change *change)
 {
     int64_t jitter_ns = change_longer_ns(change) / 100 * DIFF_WAITS_JITTER_PERCENT;
@@ -206,6 +216,24 @@ static void add_self(struct diff *diff, uint32_t id, enum side side, struct esti
     estimate_add(&diff->whole.sides[side], estimate);
 }
 
+/* The stacks' variances include thinning's, which cancels in a total that is exact. */
+static void allow_for_thinning(struct diff *diff, enum side side)
+{
+    const struct thinning *thinning = &diff->views[side]->summary.thinning;
+    struct sampling *sampling = &diff->sampling;
+    struct estimate *cpu = &sampling->cpu.sides[side];
+    if (!thinning->dropped || !cpu->time_ns)
+        return;
+    double added = diff_scale(diff, side, 0, thinning->variance).variance;
+    double harmless =
+        diff_scale(diff, side, 0, thinning->variance - thinning->total_variance).variance;
+    sampling->thinned_weights_ns[side] = cpu->variance / (double)cpu->time_ns;
+    sampling->full_weights_ns[side] = (cpu->variance - added) / (double)cpu->time_ns;
+    sampling->samples[side] += thinning->splits_processes ? 0 : thinning->dropped;
+    cpu->variance = fmax(cpu->variance - harmless, 0);
+    diff->whole.sides[side].variance = fmax(diff->whole.sides[side].variance - harmless, 0);
+}
+
 static void add_side(struct diff *diff, enum side side, const bool *is_compared)
 {
     const struct view *view = diff->views[side];
@@ -233,6 +261,7 @@ static void add_side(struct diff *diff, enum side side, const bool *is_compared)
         diff->stack_nodes[side][id] = nodes[stack->path];
         add_self(diff, nodes[stack->path], side, estimate);
     }
+    allow_for_thinning(diff, side);
 }
 
 /* Walks the tree depth first. `totals` holds the running total of each node from the root down to

@@ -87,6 +87,9 @@ static inline bool diff_causes_include_waits(const struct diff *diff)
     return diff->has_waits && !diff->sets_waits_apart;
 }
 
+/* True if thinning leaves the total of each root exact. */
+bool diff_roots_are_exact(const struct diff *diff);
+
 /* True if the change is worth naming as a cause: it is beyond noise, and not a trifle of waiting.
  */
 bool diff_is_notable(const struct diff *diff, const struct change *change);

@@ -16,7 +16,7 @@ static gboolean is_same_process(const void *left, const void *right)
 
 static bool loads_libprofd(const struct dictionary *dictionary, const struct event *event)
 {
-    if (event->kind != EVENT_LOAD)
+    if (event->kind != EVENT_LOAD || dictionary_process(dictionary, event->process)->pool)
         return false;
     const char *slash = strrchr(dictionary_string(dictionary, event->name), '/');
     return slash && g_str_has_prefix(slash, "/libprofd.so");

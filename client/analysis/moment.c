@@ -1,6 +1,7 @@
 #include "client/analysis/moment.h"
 
 #include "client/analysis/tree.h"
+#include "client/model/process-lives.h"
 #include "client/model/view-threads.h"
 #include "client/model/wait-frame.h"
 #include "common/compare.h"
@@ -8,15 +9,15 @@
 /* An activity is listed if it took this share of the stall's length, summed over its threads. */
 #define LISTED_MIN_PERCENT 2
 
-static uint32_t tid_of(const struct view *view, uint32_t thread)
+static uint64_t tid_of(const struct view *view, uint32_t thread)
 {
-    return dictionary_thread(view->profile->dictionary, thread)->tid;
+    return thread_key(view->profile->dictionary, thread);
 }
 
-static uint32_t pid_of(const struct view *view, uint32_t thread)
+static uint64_t pid_of(const struct view *view, uint32_t thread)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
-    return dictionary_process(dictionary, dictionary_thread(dictionary, thread)->process)->pid;
+    return process_key(dictionary, dictionary_thread(dictionary, thread)->process);
 }
 
 static guint depth_of(const struct view *view, uint32_t path)
@@ -153,7 +154,7 @@ static int compare_for_listing(const void *left_activity, const void *right_acti
     return ORDER(left->is_idle, right->is_idle) ?: ORDER(right->is_neighbour, left->is_neighbour) ?: ORDER(right->time_ns, left->time_ns);
 }
 
-static GArray *list_others(const struct view *view, GArray *activities, uint32_t pid, uint32_t tid)
+static GArray *list_others(const struct view *view, GArray *activities, uint64_t pid, uint64_t tid)
 {
     g_array_sort_with_data(activities, compare_for_merging, (void *)view);
     const struct activity *all = (const struct activity *)activities->data;
@@ -164,7 +165,7 @@ static GArray *list_others(const struct view *view, GArray *activities, uint32_t
         if (tid_of(view, sum.thread) == tid)
             continue;
         for (; next < activities->len && compare_kinds(view, &sum, &all[next]) == 0; next++) {
-            uint32_t other = tid_of(view, all[next].thread);
+            uint64_t other = tid_of(view, all[next].thread);
             if (other != tid)
                 merge(&sum, &all[next], other != tid_of(view, all[next - 1].thread));
         }

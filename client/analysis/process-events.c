@@ -63,6 +63,7 @@ static void add_library(struct process *process, const char *path, const struct 
             library.loaded_ns = events[i]->time_ns;
     }
     library.is_late =
+        !process->is_pool &&
         library.loaded_ns - program_start_ns(process, library.loaded_ns) > LATE_LOAD_NS;
     /* Skips a library that a forked child only inherited, and never ran before its exec. */
     if (program == process->execs->len || library.loaded_ns || library.first_sample_ns)
@@ -94,7 +95,7 @@ void process_events_read(struct process_tree *process_tree, const struct profile
         const struct process_entry *entry = dictionary_process(dictionary, event->process);
         if (!event->process || event->time_ns < 0)
             continue;
-        if (event->kind == EVENT_EXEC)
+        if (event->kind == EVENT_EXEC && !process->is_pool)
             add_exec(process, (struct process_exec){
                                   dictionary_string(dictionary, entry->name),
                                   dictionary_string(dictionary, process_entry_label(entry)),

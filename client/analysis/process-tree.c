@@ -35,6 +35,8 @@ static void merge_entries(struct process_tree *process_tree, const struct profil
         const struct process_entry *entry =
             dictionary_process(profile->dictionary, life->latest_entry);
         struct process *process = add_process(process_tree, entry->pid);
+        process->is_pool = entry->pool;
+        process->count = !entry->pool;
         process->start_ns = life->start_ns;
         process->end_ns = life->end_ns;
         process->latest_entry = life->latest_entry;
@@ -97,13 +99,25 @@ static void list_sampled(struct process_tree *process_tree, const struct view *v
     }
 }
 
+static void count_pooled(struct process_tree *process_tree, const struct view *view)
+{
+    const GArray *events = view->profile->batch->events;
+    for (guint i = 0; i < events->len; i++) {
+        const struct event *event = &g_array_index(events, struct event, i);
+        struct process *process = process_tree->by_entry[event->process];
+        if (process->is_pool && event->kind == EVENT_START && event_touches(event, view->range))
+            process->count += MIN(MAX(event->value, 1), INT64_MAX - process->count);
+    }
+}
+
 static void list_unsampled(struct process_tree *process_tree, const struct view *view)
 {
     const struct profile *profile = view->profile;
     for (guint i = 0; i < profile->batch->events->len; i++) {
         const struct event *event = &g_array_index(profile->batch->events, struct event, i);
         struct process *process = process_tree->by_entry[event->process];
-        if (event->process && !process->is_chosen && process->start_ns < view->range.until_ns &&
+        if (event->process && process->count && !process->is_chosen &&
+            process->start_ns < view->range.until_ns &&
             (!process->end_ns || process->end_ns >= view->range.since_ns) &&
             selection_has_process(view->filters->selection, profile->dictionary, event->process))
             list_with_ancestors(process);
@@ -114,6 +128,8 @@ static int compare_starts(const void *left, const void *right)
 {
     const struct process *first = *(struct process *const *)left;
     const struct process *second = *(struct process *const *)right;
+    if (first->is_pool || second->is_pool)
+        return ORDER(first->is_pool, second->is_pool) ?: ORDER(second->cpu_ns, first->cpu_ns) ?: strcmp(first->label, second->label);
     return ORDER(first->start_ns, second->start_ns) ?: ORDER(first->pid, second->pid);
 }
 
@@ -161,6 +177,7 @@ struct process_tree *process_tree_new(const struct view *view)
     name_processes(process_tree, view->profile->dictionary);
     link_parents(process_tree, dictionary);
     process_events_read(process_tree, view->profile);
+    count_pooled(process_tree, view);
     list_sampled(process_tree, view);
     if (filters_keep_whole_processes(view->filters))
         list_unsampled(process_tree, view);

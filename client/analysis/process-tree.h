@@ -20,7 +20,11 @@ struct process_library {
 };
 
 struct process {
-    uint32_t pid;
+    uint32_t pid; /* 0 for a pool */
+    /* A pool stands for many brief processes of thinned history. It has no times or execs, and its
+     * libraries are those that were loaded last. */
+    bool is_pool;
+    uint64_t count; /* 1, or how many of a pool's processes started in the range, which may be 0 */
     uint32_t first_entry; /* dictionary ids */
     uint32_t latest_entry;
     /* These four are the latest ones. */
@@ -41,7 +45,7 @@ struct process {
     /* The process's position in the tree of listed processes. */
     uint32_t depth;
     struct process *first_child;
-    struct process *next_sibling; /* siblings are in order of start time */
+    struct process *next_sibling; /* siblings are in order of start time, and then pools */
 
     /* private */
     bool is_listed;

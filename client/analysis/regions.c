@@ -5,10 +5,14 @@
 #include "client/model/region-filter.h"
 #include "common/compare.h"
 
+/* A file may claim any number. This keeps the sums from overflowing. */
+#define MERGED_MAX (UINT64_C(1) << 36)
+
 struct length {
     uint32_t name;
     bool is_slow;
     int64_t duration_ns;
+    uint64_t merged; /* 0 for an actual region */
 };
 
 static int compare_lengths(const void *left, const void *right)
@@ -33,28 +37,37 @@ static int compare_slow(const void *left, const void *right)
     return ORDER(first.since_ns, second.since_ns) ?: ORDER(second.until_ns, first.until_ns);
 }
 
-/* Uses the nearest-rank method. */
-static int64_t quantile_ns(const struct length *sorted, size_t count, size_t percent)
+static uint64_t count_of(const struct length *length)
 {
-    return sorted[(count * percent + 99) / 100 - 1].duration_ns;
+    return MAX(length->merged, 1);
+}
+
+/* Uses the nearest-rank method. `count` is the number of regions that the lengths stand for. */
+static int64_t quantile_ns(const struct length *sorted, uint64_t count, unsigned percent)
+{
+    for (uint64_t rank = ((unsigned __int128)count * percent + 99) / 100; rank > count_of(sorted);)
+        rank -= count_of(sorted++);
+    return sorted->duration_ns;
 }
 
 static struct region_group group_of(const char *name, const struct length *sorted, size_t count)
 {
     struct region_group group = {
         .name = name,
-        .count = count,
         .min_ns = sorted[0].duration_ns,
-        .median_ns = quantile_ns(sorted, count, 50),
-        .p99_ns = quantile_ns(sorted, count, 99),
         .max_ns = sorted[count - 1].duration_ns,
     };
     int64_t step_ns = group.max_ns / REGION_SPREAD_CELLS + 1;
-    for (size_t i = 0; i < count; i++) {
-        group.slow_count += sorted[i].is_slow;
-        group.total_ns += MIN(sorted[i].duration_ns, INT64_MAX - group.total_ns);
-        group.spread[sorted[i].duration_ns / step_ns]++;
+    for (const struct length *length = sorted; length < sorted + count; length++) {
+        __int128 total_ns = (__int128)length->duration_ns * count_of(length);
+        group.count += count_of(length);
+        group.merged += length->merged;
+        group.slow_count += length->is_slow ? count_of(length) : 0;
+        group.total_ns += (int64_t)MIN(total_ns, INT64_MAX - group.total_ns);
+        group.spread[length->duration_ns / step_ns] += count_of(length);
     }
+    group.median_ns = quantile_ns(sorted, group.count, 50);
+    group.p99_ns = quantile_ns(sorted, group.count, 99);
     return group;
 }
 
@@ -100,8 +113,13 @@ struct regions *regions_new(const struct view *view)
             !selection_has_thread(filters->selection, dictionary, event->thread))
             continue;
         bool is_slow = filters->slower_than && region_is_slow(filters, event);
-        struct length length = {event->name, is_slow, event->duration_ns};
+        struct length length = {event->name, is_slow, event->duration_ns,
+                                MIN(event->value, MERGED_MAX)};
         g_array_append_val(lengths, length);
+        regions->merged += length.merged;
+        regions->merged_slow += is_slow ? length.merged : 0;
+        if (length.merged)
+            continue;
         if (is_slow)
             add_slow(regions, dictionary, event);
         regions->straddling += event->time_ns < view->range.since_ns ||

@@ -7,10 +7,12 @@
 
 #define REGION_SPREAD_CELLS 12
 
-/* All regions with one name, slow or not. Each quantile is the length of an actual region. */
+/* All regions with one name, slow or not. Each quantile is the length of an actual region,
+ * unless some are merged. */
 struct region_group {
     const char *name;
     uint64_t count;
+    uint64_t merged; /* of `count`: thinning has kept only their mean length among similar ones */
     uint64_t slow_count;
     int64_t total_ns;
     int64_t min_ns;
@@ -22,15 +24,17 @@ struct region_group {
 
 struct slow_region {
     const char *name;
-    uint32_t pid;
+    uint32_t pid; /* both are 0 in a pool */
     uint32_t tid;
     struct range range;
 };
 
 struct regions {
-    GArray *groups;      /* struct region_group, the greatest total first */
-    GArray *slow;        /* struct slow_region, in time order; empty without --slower-than */
-    uint64_t straddling; /* the number of regions that extend beyond the range */
+    GArray *groups;       /* struct region_group, the greatest total first */
+    GArray *slow;         /* struct slow_region, in time order; empty without --slower-than */
+    uint64_t merged;      /* the sum over the groups */
+    uint64_t merged_slow; /* the merged regions that are slow, which `slow` cannot list */
+    uint64_t straddling;  /* the number of regions that extend beyond the range */
 };
 
 /* The names in the result live as long as the view's profile. */

@@ -8,7 +8,22 @@
 double significance_weight_ns(const struct sampling *sampling, enum side side)
 {
     const struct estimate *cpu = &sampling->cpu.sides[side];
+    if (sampling->full_weights_ns[side] > 0)
+        return sampling->full_weights_ns[side];
     return cpu->time_ns ? cpu->variance / (double)cpu->time_ns : sampling->periods_ns[side];
+}
+
+/* Each program is thinned at a rate of its own, which only the row's own samples can show. */
+static double row_weight_ns(const struct sampling *sampling, const struct change *change,
+                            enum side side)
+{
+    const struct estimate *own = &change->sides[side];
+    double full_ns = significance_weight_ns(sampling, side);
+    if (sampling->thinned_weights_ns[side] <= 0)
+        return full_ns;
+    if (own->time_ns)
+        return fmax(own->variance / (double)own->time_ns, full_ns);
+    return change->is_total ? full_ns : sampling->thinned_weights_ns[side];
 }
 
 /*
@@ -22,7 +37,7 @@ static double variance_if_unchanged(const struct sampling *sampling, const struc
     double samples_per_ns = 0;
     double weights_ns = 0;
     for (int side = 0; side < SIDE_COUNT; side++) {
-        double weight_ns = significance_weight_ns(sampling, side);
+        double weight_ns = row_weight_ns(sampling, change, side);
         if (weight_ns <= 0)
             return 0;
         samples += change->sides[side].variance / (weight_ns * weight_ns);

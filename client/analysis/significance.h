@@ -5,6 +5,9 @@
  * A sum of short waits is such a draw too, because one stack stands for all of it. A wait that was
  * timed by itself adds only the error of its timing.
  *
+ * A thinned sample is one heavy draw, which widens the noise of functions and paths. It does not
+ * widen that of a total which thinning keeps exact.
+ *
  * The estimate does not cover real variation between runs (clock speed, caches, other load, input),
  * lost samples, or work that runs in step with the sampling timer.
  */
@@ -24,6 +27,7 @@ struct estimate {
 /* The time of one function, one path or the whole profile, on both sides. */
 struct change {
     struct estimate sides[SIDE_COUNT];
+    bool is_total; /* of whole processes, which thinning keeps exact */
 };
 
 static inline int64_t change_ns(const struct change *change)
@@ -51,13 +55,17 @@ static inline void change_add(struct change *sum, const struct change *part)
 /* The CPU time of both views. */
 struct sampling {
     struct change cpu;
-    uint64_t samples[SIDE_COUNT];
+    uint64_t samples[SIDE_COUNT]; /* those of full detail, if thinning kept the total exact */
+    /* For a thinned side, the time that a typical sample stands for now, and stood for in full
+     * detail. Both are scaled like `cpu`, and 0 for a side in full detail. */
+    double thinned_weights_ns[SIDE_COUNT];
+    double full_weights_ns[SIDE_COUNT];
     double
         periods_ns[SIDE_COUNT]; /* from the profile's rate, and scaled like `cpu`; 0 if unknown */
     bool cut_short;             /* one of the profiles is truncated */
 };
 
-/* Returns the time that a typical sample of that side stands for. */
+/* Returns the time that a typical sample of that side stands for in full detail. */
 double significance_weight_ns(const struct sampling *sampling, enum side side);
 
 /* Returns the largest change in one function or path that counts as noise. This is three standard

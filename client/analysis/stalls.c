@@ -1,14 +1,15 @@
 #include "client/analysis/stalls.h"
 
+#include "client/model/process-lives.h"
 #include "client/model/view-samples.h"
 #include "common/compare.h"
 
 /* This bounds the work for a file with very many gaps. */
 #define GAPS_MAX 256
 
-static uint32_t tid_of(const struct view *view, const struct stall *stall)
+static uint64_t tid_of(const struct view *view, const struct stall *stall)
 {
-    return dictionary_thread(view->profile->dictionary, stall->thread)->tid;
+    return thread_key(view->profile->dictionary, stall->thread);
 }
 
 static int compare_parts(const void *left_part, const void *right_part, void *view)

@@ -1,5 +1,6 @@
 #include "client/analysis/wait-places.h"
 
+#include "client/model/process-lives.h"
 #include "client/model/view-samples.h"
 
 #define KEY_BYTES offsetof(struct wait_place, total_ns)
@@ -14,8 +15,8 @@ struct tally {
 
 /* A thread that waited at a place. Place 0 stands for all the idle ones. */
 struct member {
-    uint32_t place;
-    uint32_t tid;
+    uint64_t place;
+    uint64_t thread; /* from thread_key() */
 };
 
 static void add_stack(struct tally *tally, uint32_t id)
@@ -43,8 +44,7 @@ static void add_stack(struct tally *tally, uint32_t id)
 
 static bool add_member(struct tally *tally, uint32_t place, uint32_t thread)
 {
-    struct member member = {place,
-                            dictionary_thread(tally->view->profile->dictionary, thread)->tid};
+    struct member member = {place, thread_key(tally->view->profile->dictionary, thread)};
     uint32_t hash = intern_table_hash(&tally->members, &member, sizeof member);
     return !intern_table_find(&tally->members, &member, sizeof member, hash,
                               intern_table_starts_with) &&

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "client/connection/history.h"
+#include "client/cli/event-lookup.h"
 #include "client/filter/range-spec.h"
 #include "client/model/time-range.h"
 #include "client/model/view-samples.h"
@@ -49,28 +49,32 @@ static struct filters with_ends(const struct filters *filters, struct range_spec
     return copy;
 }
 
-static bool fetch_events(const struct options *options, struct range_spec *const specs[SIDE_COUNT],
-                         struct profile **events, GError **error)
-{
-    bool needs_events = time_range_needs_events(options->filters);
-    bool needs_processes = time_range_needs_processes(options->filters);
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        if (!specs[side])
-            continue;
-        struct filters ends = with_ends(options->filters, *specs[side]);
-        needs_events |= time_range_needs_events(&ends);
-        needs_processes |= time_range_needs_processes(&ends);
-    }
-    if (!needs_events || (!specs[SIDE_OLD] && !specs[SIDE_NEW]))
-        return true;
-    struct history_request request = {.detail = needs_processes ? DETAIL_OUTLINE : DETAIL_TOTALS};
-    *events = history_fetch(options->socket, request, error);
-    return *events && (*events)->ended;
-}
-
 static bool counts_from_start(const struct time_spec *spec)
 {
     return spec && spec->kind == TIME_SPEC_AFTER_START;
+}
+
+/* Returns the filters with those ends of the side that do not count from its start. */
+static struct filters with_absolute_ends(const struct filters *filters, struct range_spec spec)
+{
+    struct range_spec ends = {
+        spec.since ?: (counts_from_start(filters->since) ? NULL : filters->since),
+        counts_from_start(spec.until) ? NULL : spec.until,
+    };
+    return with_ends(filters, ends);
+}
+
+static bool fetch_events(const struct options *options, struct range_spec *const specs[SIDE_COUNT],
+                         int64_t now_ns, struct profile **events, GError **error)
+{
+    struct filters ranges[SIDE_COUNT + 1];
+    size_t count = 0;
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (specs[side])
+            ranges[count++] = with_absolute_ends(options->filters, *specs[side]);
+    if (count)
+        ranges[count++] = *options->filters;
+    return event_lookup(options->socket, ranges, count, now_ns, events, error);
 }
 
 /* Finds the range that the text names, before --since and --until narrow it. */
@@ -81,18 +85,14 @@ static bool resolve_ends(const struct filters *filters, struct range_spec spec,
         return error_set(error, ERROR_USAGE,
                          "only a range's end can count from its start: drop the + to count back "
                          "from now");
-    struct range_spec ends = {
-        spec.since ?: (counts_from_start(filters->since) ? NULL : filters->since),
-        counts_from_start(spec.until) ? NULL : spec.until,
-    };
-    if (!ends.since && counts_from_start(spec.until))
+    struct filters chosen = with_absolute_ends(filters, spec);
+    if (!chosen.since && counts_from_start(spec.until))
         return error_set(error, ERROR_USAGE, "%s counts from the range's start, which is empty",
                          spec.until->text);
-    struct filters chosen = with_ends(filters, ends);
     if (!time_range_find_ends(&chosen, (struct range){0, moment.now_ns}, moment.events, range,
                               error))
         return false;
-    if (!ends.since || (!spec.since && range->since_ns >= range->until_ns))
+    if (!chosen.since || (!spec.since && range->since_ns >= range->until_ns))
         range->since_ns = MAX(MIN(range->until_ns, moment.now_ns) - INPUT_LOOK_BACK_NS, 0);
     return !counts_from_start(spec.until) ||
            time_spec_resolve(spec.until, *range, &range->until_ns, error);
@@ -144,7 +144,7 @@ static bool find_ranges(const struct options *options, int64_t now_ns,
         return false;
     struct range_spec *const specs[] = {old, new};
     scoped(profile) events = NULL;
-    if (!fetch_events(options, specs, &events, error))
+    if (!fetch_events(options, specs, now_ns, &events, error))
         return false;
     for (int side = 0; side < SIDE_COUNT; side++) {
         if (specs[side] && !resolve_range(options->filters, specs[side],
@@ -176,12 +176,18 @@ struct diff_sides *diff_sides_open(const struct options *options, GError **error
         return NULL;
 
     scoped(diff_sides) sides = g_new0(struct diff_sides, 1);
+    bool are_both_ranges = ranges[SIDE_OLD].until_ns && ranges[SIDE_NEW].until_ns;
+    if (are_both_ranges)
+        input_fetch_ranges(options, ranges, SIDE_COUNT, now_ns, sides->inputs);
     for (int side = 0; side < SIDE_COUNT; side++) {
-        struct input *input = sides->inputs[side] =
-            ranges[side].until_ns
-                ? input_open_range(options, texts[side], ranges[side], now_ns, error)
-                : open_file(options, texts[side], error);
-        if (!input)
+        bool is_range = ranges[side].until_ns;
+        if (!is_range)
+            sides->inputs[side] = open_file(options, texts[side], error);
+        else if (!are_both_ranges)
+            input_fetch_ranges(options, &ranges[side], 1, now_ns, &sides->inputs[side]);
+        struct input *input = sides->inputs[side];
+        if (!input ||
+            (is_range && !input_view_range(input, options, texts[side], ranges[side], error)))
             return NULL;
         sides->labels[side] = view_labels_new(input->view, LABELS_WITH_STACKS);
         view_drop_samples(input->view);

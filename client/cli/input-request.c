@@ -1,5 +1,6 @@
 #include "client/cli/input-request.h"
 
+#include "client/model/sample-merger.h"
 #include "common/clock.h"
 #include "common/protocol.h"
 
@@ -14,23 +15,38 @@
 #define ENOUGH_FOR_PROCESSES 30000
 #define ENOUGH_FOR_HEADER 1000
 
+/* A timeline has far fewer columns than this. */
+#define TIME_SLICES 2000
+
+/* How exactly a verb must know when each sample of CPU time was taken. */
+enum times {
+    TIMES_NONE,
+    TIMES_SLICES,
+    TIMES_EXACT,
+};
+
 struct plan {
     uint32_t enough_samples;
+    enum times times;
+    bool uses_ids; /* it shows PIDs or threads */
     bool uses_lifecycle;
     bool uses_regions;
-    bool uses_ids; /* it shows PIDs or threads */
 };
 
 static const struct plan plans[] = {
-    [INPUT_STACKS] = {HISTORY_ENOUGH_SAMPLES},
-    [INPUT_THREAD_STACKS] = {HISTORY_ENOUGH_SAMPLES, .uses_ids = true},
-    [INPUT_SAMPLES] = {HISTORY_ENOUGH_SAMPLES, .uses_lifecycle = true, .uses_ids = true},
-    [INPUT_EXPORT] = {HISTORY_ENOUGH_SAMPLES, true, true, true},
-    [INPUT_SAVED] = {ENOUGH_FOR_SAVING, true, true, true},
-    [INPUT_PROCESSES] = {ENOUGH_FOR_PROCESSES, .uses_lifecycle = true, .uses_ids = true},
-    [INPUT_REGIONS] = {ENOUGH_FOR_HEADER, .uses_regions = true, .uses_ids = true},
-    [INPUT_OVERVIEW] = {HISTORY_ENOUGH_SAMPLES, .uses_ids = true},
-    [INPUT_TOTALS] = {HISTORY_ENOUGH_SAMPLES, .uses_ids = true},
+    [INPUT_STACKS] = {HISTORY_ENOUGH_SAMPLES, TIMES_NONE},
+    [INPUT_THREAD_STACKS] = {HISTORY_ENOUGH_SAMPLES, TIMES_NONE, .uses_ids = true},
+    [INPUT_SAMPLES] = {HISTORY_ENOUGH_SAMPLES, TIMES_SLICES, .uses_ids = true,
+                       .uses_lifecycle = true},
+    [INPUT_EXPORT] = {HISTORY_ENOUGH_SAMPLES, TIMES_EXACT, .uses_ids = true, .uses_lifecycle = true,
+                      .uses_regions = true},
+    [INPUT_SAVED] = {ENOUGH_FOR_SAVING, TIMES_EXACT, .uses_ids = true, .uses_lifecycle = true,
+                     .uses_regions = true},
+    [INPUT_PROCESSES] = {ENOUGH_FOR_PROCESSES, TIMES_NONE, .uses_ids = true,
+                         .uses_lifecycle = true},
+    [INPUT_REGIONS] = {ENOUGH_FOR_HEADER, TIMES_NONE, .uses_ids = true, .uses_regions = true},
+    [INPUT_OVERVIEW] = {HISTORY_ENOUGH_SAMPLES, TIMES_EXACT, .uses_ids = true},
+    [INPUT_TOTALS] = {HISTORY_ENOUGH_SAMPLES, TIMES_EXACT, .uses_ids = true},
 };
 
 /* Whether a thread is idle is judged for each thread, so waits need ids too. */
@@ -52,17 +68,23 @@ bool input_need_is_totals(enum input_need need, struct range range, int64_t now_
            (need == INPUT_OVERVIEW && length_ns(range, now_ns) > TIMELINE_SAMPLES_MAX_NS);
 }
 
-struct history_request input_request(const struct filters *filters, enum input_need need,
-                                     struct range range, int64_t now_ns)
+static struct plan make_plan(const struct filters *filters, enum input_need need)
 {
-    bool needs_totals = input_need_is_totals(need, range, now_ns);
-    if (need == INPUT_OVERVIEW && !needs_totals)
-        need = INPUT_SAMPLES;
     struct plan plan = plans[need];
-    if (filters->regions->len && need != INPUT_REGIONS) {
-        plan.enough_samples = ENOUGH_FOR_REGION_FILTER;
+    if (filters->regions->len) {
+        plan.enough_samples =
+            need == INPUT_REGIONS ? plan.enough_samples : ENOUGH_FOR_REGION_FILTER;
+        plan.times = TIMES_EXACT;
         plan.uses_regions = plan.uses_ids = true;
     }
+    return plan;
+}
+
+static struct history_request make_request(const struct filters *filters, enum input_need need,
+                                           struct range range, int64_t now_ns)
+{
+    struct plan plan = make_plan(filters, need);
+    bool needs_totals = input_need_is_totals(need, range, now_ns);
     bool is_long = length_ns(range, now_ns) > SHORT_RANGE_NS;
     return (struct history_request){
         .since_ns = range.since_ns,
@@ -79,4 +101,20 @@ struct history_request input_request(const struct filters *filters, enum input_n
         .no_regions = is_long && !plan.uses_regions,
         .pools_processes = filters->exact && is_long && !plan.uses_ids && !filters_use_ids(filters),
     };
+}
+
+struct history_job input_job(const struct filters *filters, enum input_need need,
+                             struct range asked, struct range shown, int64_t now_ns)
+{
+    if (need == INPUT_OVERVIEW && !input_need_is_totals(need, asked, now_ns))
+        need = INPUT_SAMPLES;
+    struct history_job job = {.request = make_request(filters, need, asked, now_ns)};
+    enum times times = make_plan(filters, need).times;
+    int64_t asked_ns = length_ns(asked, now_ns);
+    shown.since_ns = MAX(shown.since_ns, asked.since_ns);
+    if (filters->exact && times == TIMES_NONE)
+        job.merger = sample_merger_new(shown, 0);
+    else if (filters->exact && times == TIMES_SLICES && asked_ns > SHORT_RANGE_NS)
+        job.merger = sample_merger_new(shown, asked_ns / TIME_SLICES);
+    return job;
 }

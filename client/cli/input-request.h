@@ -21,7 +21,7 @@ enum input_need {
  * means `now_ns`. */
 bool input_need_is_totals(enum input_need need, struct range range, int64_t now_ns);
 
-/* The result borrows `filters`. With --wall, a need for totals gives the request for the waits that
- * go with them. */
-struct history_request input_request(const struct filters *filters, enum input_need need,
-                                     struct range range, int64_t now_ns);
+/* `asked` is the range for the request, and `shown` is the one that the view will have. The result
+ * borrows `filters`. With --wall, a need for totals asks for the waits that go with them. */
+struct history_job input_job(const struct filters *filters, enum input_need need,
+                             struct range asked, struct range shown, int64_t now_ns);

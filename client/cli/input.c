@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "client/cli/command.h"
+#include "client/cli/event-lookup.h"
+#include "client/cli/history-progress.h"
 #include "client/cli/output.h"
 #include "client/cli/show.h"
 #include "client/connection/history.h"
@@ -79,12 +81,8 @@ static bool resolve_in_history(const struct options *options, int64_t now_ns, st
                              ends[i]->text);
 
     scoped(profile) outline = NULL;
-    if (time_range_needs_events(filters)) {
-        enum detail detail = time_range_needs_processes(filters) ? DETAIL_OUTLINE : DETAIL_TOTALS;
-        outline = history_fetch(options->socket, (struct history_request){.detail = detail}, error);
-        if (!outline || !outline->ended)
-            return false;
-    }
+    if (!event_lookup(options->socket, filters, 1, now_ns, &outline, error))
+        return false;
     if (!time_range_resolve(filters, (struct range){0, now_ns}, outline, range, error))
         return false;
     if (!filters->since)
@@ -99,25 +97,29 @@ static void fetch_totals(struct input *input, const struct options *options,
 {
     request.detail = DETAIL_TOTALS;
     request.until_ns = MAX(input->profile->until_ns, 1);
-    GError *error = NULL;
-    input->totals = history_fetch(options->socket, request, &error);
-    if (!error)
+    struct history_job job = {.request = request};
+    history_progress_fetch(options, &job, 1);
+    input->totals = job.profile;
+    if (!job.error)
         return;
     g_clear_error(&input->damage);
-    input->damage = error;
+    input->damage = job.error;
     if (!input->totals)
         g_clear_pointer(&input->profile, profile_free);
 }
 
+/* `asked` is the range for the request, and `shown` that for the view. */
 static void fetch(struct input *input, const struct options *options, enum input_need need,
-                  struct range range, int64_t now_ns)
+                  struct range asked, struct range shown, int64_t now_ns)
 {
-    struct history_request request = input_request(options->filters, need, range, now_ns);
-    input->profile = history_fetch(options->socket, request, &input->damage);
-    if (request.detail == DETAIL_TOTALS)
+    struct history_job job = input_job(options->filters, need, asked, shown, now_ns);
+    history_progress_fetch(options, &job, 1);
+    input->profile = job.profile;
+    input->damage = job.error;
+    if (job.request.detail == DETAIL_TOTALS)
         input->totals = input->profile;
-    else if (input->profile && input_need_is_totals(need, range, now_ns))
-        fetch_totals(input, options, request);
+    else if (input->profile && input_need_is_totals(need, asked, now_ns))
+        fetch_totals(input, options, job.request);
 }
 
 static bool read_history(struct input *input, const struct options *options, enum input_need need,
@@ -136,13 +138,13 @@ static bool read_history(struct input *input, const struct options *options, enu
     /* If the range ends at a mark, ask for 1 ns more, so that the reply includes that mark. */
     if (!until_now && options->filters->until && options->filters->until->kind == TIME_SPEC_MARK)
         asked.until_ns++;
-    fetch(input, options, need, asked, now_ns);
+    if (until_now)
+        range->until_ns = INT64_MAX;
+    fetch(input, options, need, asked, *range, now_ns);
     if (!input->profile) {
         g_propagate_error(error, g_steal_pointer(&input->damage));
         return false;
     }
-    if (until_now)
-        range->until_ns = INT64_MAX;
     return true;
 }
 
@@ -190,20 +192,32 @@ struct input *input_open_for(const struct options *options, enum input_need need
     return add_view(input, options, range, error) ? g_steal_pointer(&input) : NULL;
 }
 
-struct input *input_open_range(const struct options *options, const char *origin,
-                               struct range range, int64_t now_ns, GError **error)
+void input_fetch_ranges(const struct options *options, const struct range *ranges, size_t count,
+                        int64_t now_ns, struct input **inputs)
 {
-    scoped(input) input = g_new0(struct input, 1);
+    g_autofree struct history_job *jobs = g_new(struct history_job, count);
+    for (size_t i = 0; i < count; i++) {
+        struct range asked = {MAX(ranges[i].since_ns, 1),
+                              ranges[i].until_ns < now_ns ? ranges[i].until_ns : 0};
+        jobs[i] = input_job(options->filters, INPUT_STACKS, asked, ranges[i], now_ns);
+    }
+    history_progress_fetch(options, jobs, count);
+    for (size_t i = 0; i < count; i++) {
+        inputs[i] = g_new(struct input, 1);
+        *inputs[i] = (struct input){.profile = jobs[i].profile, .damage = jobs[i].error};
+    }
+}
+
+bool input_view_range(struct input *input, const struct options *options, const char *origin,
+                      struct range range, GError **error)
+{
     input->origin = origin;
-    fetch(input, options, INPUT_STACKS,
-          (struct range){MAX(range.since_ns, 1), range.until_ns < now_ns ? range.until_ns : 0},
-          now_ns);
     if (!input->profile) {
         g_propagate_error(error, g_steal_pointer(&input->damage));
-        return NULL;
+        return false;
     }
     g_prefix_error(&input->damage, "%s: ", origin);
-    return add_view(input, options, range, error) ? g_steal_pointer(&input) : NULL;
+    return add_view(input, options, range, error);
 }
 
 struct input *input_open_file(const struct options *options, char *argument, GError **error)

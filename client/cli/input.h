@@ -28,10 +28,15 @@ struct input *input_open_for(const struct options *options, enum input_need need
 
 /* Like input_open(), but reads the file `argument` instead of the file after -i. */
 struct input *input_open_file(const struct options *options, char *argument, GError **error);
-/* Reads a range of history that ends by `now_ns`, whatever --since and --until say. Borrows
- * `origin`. */
-struct input *input_open_range(const struct options *options, const char *origin,
-                               struct range range, int64_t now_ns, GError **error);
+
+/* Reads ranges of history that end by `now_ns`, all at once, whatever --since and --until say. It
+ * fills `inputs` even after a failure, which input_view_range() reports. */
+void input_fetch_ranges(const struct options *options, const struct range *ranges, size_t count,
+                        int64_t now_ns, struct input **inputs);
+/* Gives such an input its view. Borrows `origin`. */
+bool input_view_range(struct input *input, const struct options *options, const char *origin,
+                      struct range range, GError **error);
+
 void input_free(struct input *input);
 DEFINE_SCOPED(input, input_free)
 

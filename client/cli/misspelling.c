@@ -10,6 +10,8 @@
 
 /* Only samples name threads, and they are costly to read, so only this much is searched. */
 #define THREAD_SEARCH_NS (10 * NS_PER_S)
+/* Every level has the name of every program, so the coarsest will do. */
+#define ENOUGH_FOR_NAMES 1000
 
 static void warn(const char *key, const char *typed, const char *const *names, const char *origin)
 {
@@ -42,6 +44,8 @@ static struct selection_miss *find_in_history(const struct view *view, const cha
         .until_ns = MAX(range.until_ns, 1),
         .detail = needs_threads ? DETAIL_SAMPLES : DETAIL_OUTLINE,
         .wall = view->filters->wall,
+        .enough_samples = ENOUGH_FOR_NAMES,
+        .no_regions = true,
     };
     scoped(profile) all = history_fetch(socket_path, request, &error);
     struct selection_miss *miss = error ? NULL : find_miss(view->filters->selection, all);
@@ -89,7 +93,7 @@ static void warn_of_regions(const struct view *view, const char *origin)
 
 void misspelling_warn(const struct view *view, const char *origin, const char *socket_path)
 {
-    if (!selection_is_empty(view->filters->selection))
+    if (!selection_is_empty(view->filters->selection) && !view->summary.thinning.hides_selection)
         warn_of_selection(view, origin, socket_path);
     warn_of_regions(view, origin);
 }

@@ -11,6 +11,9 @@
 #include "common/clock.h"
 #include "common/stream/batch.h"
 
+/* History begins within this time of the daemon's start. */
+#define START_MARGIN_NS (5 * NS_PER_S)
+
 struct losses {
     uint64_t by_cause[LOSS_CAUSE_COUNT];
     uint64_t samples;
@@ -161,6 +164,11 @@ static void print_history(const Profd__Status *status, int64_t now_ns)
                   format_duration(status->retention_ns).text);
     else
         print_row("History", "none yet; kept for %s", format_duration(status->retention_ns).text);
+    if (status->detail_retention_ns && status->detail_since_ns)
+        print_row("Detail", "%s in full, since %s (%s); kept for %s, and then thinned",
+                  format_duration(MAX(now_ns - status->detail_since_ns, 0)).text,
+                  format_time(status->detail_since_ns).text, format_size(status->detail_bytes).text,
+                  format_duration(MIN(status->detail_retention_ns, status->retention_ns)).text);
     g_autofree char *folder = text_of_bytes(&status->state_dir);
     print_row("Storage", "%s of %s, in %s", format_size(status->history_bytes).text,
               format_size(status->history_max_bytes).text, *folder ? folder : "memory only");
@@ -192,13 +200,31 @@ static void print_text(const Profd__Status *status, const struct losses *losses)
         print_row("Access", "your own processes only; members of the group profd see all");
 }
 
+/* Detail goes before age. So age is cut too only if no thinned history is older than the detail, or
+ * if history begins well after the daemon started and is yet younger than its retention. */
+static bool is_only_detail_cut(const Profd__Status *status)
+{
+    int64_t age_ns = clock_unix_ns() - status->history_since_ns;
+    bool is_age_cut = status->history_since_ns - status->started_ns > START_MARGIN_NS &&
+                      (uint64_t)MAX(age_ns, 0) < status->retention_ns / 10 * 9;
+    return status->detail_since_ns > status->history_since_ns && !is_age_cut;
+}
+
 static void print_warnings(const Profd__Status *status)
 {
-    if (status->history_cut_short)
-        command_warn("history is shorter than its retention of %s because it is out of space: "
-                     "raise max-size in /etc/profd.conf, or "
-                     "free some disk space",
-                     format_duration(status->retention_ns).text);
+    const char *advice = "raise max-size in /etc/profd.conf, or free some disk space";
+    if (status->history_cut_short && is_only_detail_cut(status))
+        command_warn(
+            "full detail is shorter than its detail-retention of %s because history is out "
+            "of space, so older answers are thinned: %s",
+            format_duration(status->detail_retention_ns).text, advice);
+    else if (status->history_cut_short)
+        command_warn("history is shorter than its retention of %s because it is out of space: %s",
+                     format_duration(status->retention_ns).text, advice);
+    if (*status->thinning_error)
+        command_warn(
+            "history is not being thinned, so long ranges are slow and less of it fits: %s",
+            status->thinning_error);
     if (*status->history_error)
         command_warn("history is not reaching the disk: %s", status->history_error);
     if (status->processes_without_worker)

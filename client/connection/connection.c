@@ -164,26 +164,34 @@ const Profd__Record *connection_next(struct connection *connection, GError **err
     return record;
 }
 
-static bool wait_for_bytes(struct connection *connection, int interrupt_fd, GError **error)
+bool connection_wait(struct connection *const *connections, size_t count, int interrupt_fd,
+                     GError **error)
 {
-    struct pollfd watched[] = {{connection->fd, POLLIN, 0}, {interrupt_fd, POLLIN, 0}};
-    int ready =
-        TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), SILENCE_MAX_SECONDS * 1000));
+    g_autofree struct pollfd *watched = g_new(struct pollfd, count + 1);
+    for (size_t i = 0; i < count; i++)
+        watched[i] = (struct pollfd){connections[i] ? connections[i]->fd : -1, POLLIN, 0};
+    watched[count] = (struct pollfd){interrupt_fd, POLLIN, 0};
+    int ready = TEMP_FAILURE_RETRY(poll(watched, count + 1, SILENCE_MAX_SECONDS * 1000));
     if (ready < 0)
         return error_from_errno(error, "cannot wait for profd");
     if (!ready)
         return fail_silent(error);
-    if (watched[1].revents)
+    if (watched[count].revents)
         return error_set(error, ERROR_FAILED, "interrupted while waiting for profd");
     return true;
+}
+
+bool connection_check_interrupt(int interrupt_fd, GError **error)
+{
+    struct pollfd interrupt = {interrupt_fd, POLLIN, 0};
+    return poll(&interrupt, 1, 0) <= 0 || connection_wait(NULL, 0, interrupt_fd, error);
 }
 
 const Profd__Record *connection_await(struct connection *connection, int interrupt_fd,
                                       GError **error)
 {
     /* Check for Ctrl-C first. The loop below never checks while the daemon keeps sending. */
-    struct pollfd interrupt = {interrupt_fd, POLLIN, 0};
-    if (poll(&interrupt, 1, 0) > 0 && !wait_for_bytes(connection, interrupt_fd, error))
+    if (!connection_check_interrupt(interrupt_fd, error))
         return NULL;
 
     for (;;) {
@@ -191,7 +199,7 @@ const Profd__Record *connection_await(struct connection *connection, int interru
         const Profd__Record *record = connection_next(connection, &failure);
         if (failure)
             g_propagate_error(error, failure);
-        if (record || failure || !wait_for_bytes(connection, interrupt_fd, error))
+        if (record || failure || !connection_wait(&connection, 1, interrupt_fd, error))
             return record;
     }
 }

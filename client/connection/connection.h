@@ -42,6 +42,14 @@ int connection_fd(const struct connection *connection);
  */
 const Profd__Record *connection_next(struct connection *connection, GError **error);
 
+/* Waits until bytes arrive on any of the connections, some of which may be NULL. Fails as
+ * connection_await() does. */
+bool connection_wait(struct connection *const *connections, size_t count, int interrupt_fd,
+                     GError **error);
+
+/* Fails if `interrupt_fd` is readable. It does not block. */
+bool connection_check_interrupt(int interrupt_fd, GError **error);
+
 /* Like connection_next(), but blocks. Fails if the daemon sends nothing for 30 s, or if
  * `interrupt_fd` becomes readable. `interrupt_fd` may be -1. */
 const Profd__Record *connection_await(struct connection *connection, int interrupt_fd,

@@ -9,6 +9,7 @@
 #include "common/stream/detail.h"
 
 struct profile;
+struct sample_merger;
 
 /* The `enough_samples` of a view. It gives every share to within about 0.3 points. */
 #define HISTORY_ENOUGH_SAMPLES 100000
@@ -40,6 +41,32 @@ struct history_request {
  */
 struct profile *history_fetch(const char *socket_path, struct history_request request,
                               GError **error);
+
+/* Adds the reply to a profile from history_fetch() that has ended. */
+bool history_fetch_more(const char *socket_path, struct history_request request,
+                        struct profile *profile, GError **error);
+
+/* A request of history_fetch_all(). Afterwards the caller owns `profile` and `error`, which are as
+ * history_fetch() gives them. */
+struct history_job {
+    struct history_request request;
+    struct sample_merger *merger; /* for the profile, which takes it; may be NULL */
+    struct profile *profile;
+    GError *error;
+
+    /* private */
+    double part_read;
+};
+
+/* Is told which part of the replies has been read, from 0 to 1. */
+struct history_listener {
+    void (*progress)(void *context, double part_read);
+    void *context;
+};
+
+/* Like history_fetch(), for requests that the daemon answers at the same time. */
+void history_fetch_all(const char *socket_path, struct history_job *jobs, size_t count,
+                       struct history_listener listener);
 
 /* Like history_fetch(), but does not wait. Read the answer with reply.h. */
 struct connection *history_ask(const char *socket_path, struct history_request request,

@@ -156,7 +156,7 @@ static struct thread_facts *read_threads(const struct dictionary *dictionary)
             GPOINTER_TO_UINT(g_hash_table_lookup(latest, GUINT_TO_POINTER(thread->tid)));
         const struct process_entry *earlier =
             dictionary_process(dictionary, dictionary_thread(dictionary, known)->process);
-        bool is_same = known && earlier->start_ns == process->start_ns &&
+        bool is_same = known && !process->pool && earlier->start_ns == process->start_ns &&
                        earlier->pid == process->pid && earlier->name == process->name;
         threads[id].first = is_same ? known : id;
         threads[id].idle_reasons =

@@ -20,6 +20,7 @@ client_sources += files(
   'unread-runtimes.c',
   'v8-builtins.c',
   'sample-filter.c',
+  'sample-merger.c',
   'stack-totals.c',
   'summary.c',
   'thinning.c',

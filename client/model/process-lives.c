@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/compare.h"
+#include "common/stream/intern-table.h"
 
 /* Entries with one PID are the same process if their start times are this close. /proc rounds a
  * start time down to a clock tick, so two runs of profd may disagree. */
@@ -21,7 +22,8 @@ static GArray *sort_entries(const struct dictionary *dictionary)
     uint32_t count = dictionary_count(dictionary, ENTRY_PROCESS);
     GArray *ids = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), count);
     for (uint32_t id = 1; id <= count; id++)
-        g_array_append_val(ids, id);
+        if (!dictionary_process(dictionary, id)->pool)
+            g_array_append_val(ids, id);
     g_array_sort_with_data(ids, compare_entries, (void *)dictionary);
     return ids;
 }
@@ -58,6 +60,44 @@ static void add_entry(struct process_life *life, const struct dictionary *dictio
         life->latest_entry = id;
 }
 
+struct pool_life {
+    uint32_t parent; /* a life */
+    uint32_t name;
+    uint32_t label;
+    uint32_t uid;
+    uint32_t cgroup;
+    uint32_t container;
+    uint32_t life; /* not part of the key */
+};
+
+/* A pool gets a new entry whenever its parent does. A parent's id is lower than its children's. */
+static void add_pools(struct process_lives *lives, const struct dictionary *dictionary)
+{
+    const size_t key_bytes = offsetof(struct pool_life, life);
+    struct intern_table pools;
+    intern_table_init(&pools, sizeof(struct pool_life));
+    for (uint32_t id = 1; id <= dictionary_count(dictionary, ENTRY_PROCESS); id++) {
+        const struct process_entry *entry = dictionary_process(dictionary, id);
+        if (!entry->pool)
+            continue;
+        struct pool_life key = {lives->of_entry[entry->parent],
+                                entry->name,
+                                entry->label,
+                                entry->uid,
+                                entry->cgroup,
+                                entry->container,
+                                lives->count};
+        uint32_t hash = intern_table_hash(&pools, &key, key_bytes);
+        uint32_t found = intern_table_find(&pools, &key, key_bytes, hash, intern_table_starts_with);
+        lives->count += !found;
+        const struct pool_life *pool =
+            intern_table_entry(&pools, found ?: intern_table_insert(&pools, &key, hash));
+        lives->of_entry[id] = pool->life;
+        lives->lives[pool->life].latest_entry = id;
+    }
+    intern_table_clear(&pools);
+}
+
 /* An ancestor that belongs to another user has no start time, so it is identified by its PID and
  * its parent's PID. */
 struct process_lives *process_lives_new(const struct profile *profile)
@@ -65,11 +105,12 @@ struct process_lives *process_lives_new(const struct profile *profile)
     const struct dictionary *dictionary = profile->dictionary;
     g_autofree int64_t *ends_ns = find_ends_ns(profile);
     g_autoptr(GArray) ids = sort_entries(dictionary);
+    size_t slots = (size_t)dictionary_count(dictionary, ENTRY_PROCESS) + 1;
     struct process_lives *lives = g_new(struct process_lives, 1);
     *lives = (struct process_lives){
-        .lives = g_new0(struct process_life, (size_t)ids->len + 1),
+        .lives = g_new0(struct process_life, slots),
         .count = 1,
-        .of_entry = g_new0(uint32_t, (size_t)ids->len + 1),
+        .of_entry = g_new0(uint32_t, slots),
     };
     g_autoptr(GHashTable) by_parent = g_hash_table_new(NULL, NULL);
     uint32_t life = 0;
@@ -90,6 +131,7 @@ struct process_lives *process_lives_new(const struct profile *profile)
         g_hash_table_insert(by_parent, parent, GUINT_TO_POINTER(life));
         lives->of_entry[id] = life;
     }
+    add_pools(lives, dictionary);
     return lives;
 }
 

@@ -42,6 +42,7 @@ void profile_free(struct profile *profile)
         return;
     g_clear_pointer(&profile->reader, chunk_reader_free);
     g_clear_pointer(&profile->boot_id, g_bytes_unref);
+    sample_merger_free(profile->merger);
     g_free(profile->host);
     g_ptr_array_unref(profile->patterns);
     batch_free(profile->batch);
@@ -52,6 +53,7 @@ void profile_free(struct profile *profile)
 void profile_drop_samples(struct profile *profile)
 {
     g_free(g_array_steal(profile->batch->samples, NULL));
+    g_clear_pointer(&profile->merger, sample_merger_free);
 }
 
 void profile_set_sample_thread(struct profile *profile, guint index, uint32_t thread)
@@ -127,6 +129,7 @@ static bool count_sample(struct profile *profile, const struct sample *sample)
     if (!(sample->flags & SAMPLE_OFF_CPU)) {
         profile->totals.cpu_ns += sample->weight_ns;
         profile->since_ns = MIN(profile->since_ns, sample->time_ns);
+        profile->first_sample_ns = MIN(profile->first_sample_ns ?: INT64_MAX, sample->time_ns);
     }
     return true;
 }
@@ -136,7 +139,8 @@ static size_t profile_bytes(const struct profile *profile)
     const struct batch *batch = profile->batch;
     return dictionary_bytes(profile->dictionary) + batch->samples->len * sizeof(struct sample) +
            batch->events->len * sizeof(struct event) +
-           batch->sources->len * sizeof(struct source_text) + profile->source_bytes;
+           batch->sources->len * sizeof(struct source_text) + profile->source_bytes +
+           (profile->merger ? sample_merger_bytes(profile->merger) : 0);
 }
 
 static void drop_waits(GArray *samples, guint first)
@@ -156,12 +160,12 @@ static bool add_chunk(struct profile *profile, const Profd__Chunk *chunk, GError
     guint first_event = batch->events->len;
     guint first_source = batch->sources->len;
     if (profile_bytes(profile) > profile->max_bytes)
-        return error_set(error, ERROR_FAILED,
-                         "the profile needs over %zu MiB of memory: take a shorter range or fewer "
-                         "processes%s",
-                         profile->max_bytes >> 20,
-                         profile->max_bytes < PROFILE_MAX_BYTES ? ", or raise `ulimit -v` and `-d`"
-                                                                : "");
+        return error_set(
+            error, ERROR_FAILED,
+            "the profile needs over %zu MiB of memory: %stake a shorter range or fewer "
+            "processes%s",
+            profile->max_bytes >> 20, profile->is_exact ? "drop --exact, or " : "",
+            profile->max_bytes < PROFILE_MAX_BYTES ? ", or raise `ulimit -v` and `-d`" : "");
     if (!chunk_reader_read(profile->reader, chunk, batch, error))
         return false;
     if (profile->stalls && !profile->wall)
@@ -200,9 +204,15 @@ bool profile_add_record(struct profile *profile, const Profd__Record *record, GE
         return error_set(error, ERROR_DAMAGED, "the stream has no header");
     if (profile->ended)
         return error_set(error, ERROR_DAMAGED, "the stream goes on after its end");
-    if (is_chunk)
-        return add_chunk(profile, record->chunk, error);
+    if (is_chunk) {
+        bool is_whole = add_chunk(profile, record->chunk, error);
+        if (profile->merger)
+            sample_merger_merge(profile->merger, profile->batch->samples);
+        return is_whole;
+    }
 
+    if (profile->merger)
+        sample_merger_finish(profile->merger);
     profile->ended = true;
     g_clear_pointer(&profile->reader, chunk_reader_free);
     profile->until_ns = MAX(profile->until_ns, unix_time_ns(profile, record->end->until_ns));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/filter/pattern.h"
+#include "client/model/sample-merger.h"
 #include "common/stream/batch.h"
 #include "common/stream/dictionary.h"
 #include "proto/stream.pb-c.h"
@@ -33,6 +34,7 @@ struct profile {
      * just after the latest sample. */
     int64_t since_ns;
     int64_t until_ns;
+    int64_t first_sample_ns; /* of CPU time; 0 if there is none */
 
     bool started; /* the Header record has arrived, and has set the next seven fields */
     char *host;
@@ -44,6 +46,9 @@ struct profile {
     bool stalls; /* its waits are history's, of which only the long ones are timed one by one */
 
     bool wants_waits; /* set before reading: keep the waits of a segment of history */
+    /* Set before reading, and owned by the profile: see sample-merger.h. It may be NULL. */
+    struct sample_merger *merger;
+    bool is_exact; /* set before reading: --exact forbade a thinned answer */
 
     enum extent extent; /* from a file's Header, or set by the code that asked the daemon */
 
@@ -78,9 +83,14 @@ struct sample_figures {
 };
 
 /* `sample` is the one at `index`, and may have been clipped. */
-static inline struct sample_figures profile_sample_figures(const struct profile *, guint,
-                                                           const struct sample *sample)
+static inline struct sample_figures profile_sample_figures(const struct profile *profile,
+                                                           guint index, const struct sample *sample)
 {
+    if (profile->merger && !(sample->flags & SAMPLE_OFF_CPU))
+        return (struct sample_figures){
+            .samples = sample_represents(sample),
+            .squared_weights = sample_merger_squared_weights(profile->merger, index),
+        };
     double squared = (double)sample->weight_ns * (double)sample->weight_ns;
     uint32_t count = sample->flags & SAMPLE_OFF_CPU ? 1 : sample_represents(sample);
     return (struct sample_figures){1, count - 1, squared,

@@ -1,5 +1,6 @@
 #include "client/model/region-filter.h"
 
+#include "client/model/process-lives.h"
 #include "common/compare.h"
 
 #include <fnmatch.h>
@@ -35,6 +36,11 @@ bool region_is_named(const struct filters *filters, const struct dictionary *dic
 bool region_is_slow(const struct filters *filters, const struct event *event)
 {
     return !filters->slower_than || event->duration_ns > filters->slower_than_ns;
+}
+
+bool region_has_samples(const struct dictionary *dictionary, const struct event *event)
+{
+    return !event->value && !thread_is_pooled(dictionary, event->thread);
 }
 
 static struct span span_of(const struct dictionary *dictionary, uint32_t thread, int64_t time_ns,
@@ -77,7 +83,7 @@ struct region_filter *region_filter_new(const struct profile *profile,
     filter->spans = g_array_sized_new(FALSE, FALSE, sizeof(struct span), 1);
     for (guint i = 0; i < profile->batch->events->len; i++) {
         const struct event *event = &g_array_index(profile->batch->events, struct event, i);
-        if (event->value || !region_is_slow(filters, event) ||
+        if (!region_has_samples(filter->dictionary, event) || !region_is_slow(filters, event) ||
             !region_is_named(filters, filter->dictionary, event))
             continue;
         struct span span =

@@ -12,8 +12,11 @@ bool region_is_named(const struct filters *filters, const struct dictionary *dic
  * lies outside the view's range. */
 bool region_is_slow(const struct filters *filters, const struct event *event);
 
-/* Returns NULL if there is neither --region nor --slower-than. Borrows `profile`. Merged regions
- * have no times of their own, so they cover nothing. */
+/* False if thinning has merged the region with others, or pooled its thread. Nobody can then tell
+ * which samples were taken in it. */
+bool region_has_samples(const struct dictionary *dictionary, const struct event *event);
+
+/* Returns NULL if there is neither --region nor --slower-than. Borrows `profile`. */
 struct region_filter *region_filter_new(const struct profile *profile,
                                         const struct filters *filters);
 void region_filter_free(struct region_filter *filter);

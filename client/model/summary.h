@@ -9,6 +9,7 @@
 /* The samples that have a frame in some kind of module. */
 struct module_samples {
     uint64_t samples;
+    uint64_t dropped;    /* by thinning, which gave their weight to `samples` */
     uint32_t module;     /* dictionary id of the module with the most of them */
     bool reasons_differ; /* another of the modules has a different `unread_reason` */
 };
@@ -17,6 +18,7 @@ struct summary {
     /* These count the samples that pass every filter. */
     uint64_t samples;
     uint64_t incomplete;
+    uint64_t incomplete_dropped; /* as in struct module_samples */
     int64_t cpu_ns;
     int64_t off_cpu_ns;
     int64_t idle_ns;   /* the part of off_cpu_ns in which threads only waited for work */
@@ -28,6 +30,7 @@ struct summary {
     struct module_samples interpreted_unread[LANGUAGE_COUNT];
     /* in an interpreter that profd does not know, or in unnamed generated code; by runtime id */
     uint64_t unread_runtimes[UNREAD_RUNTIME_COUNT];
+    uint64_t unread_runtimes_dropped[UNREAD_RUNTIME_COUNT];
 
     /* These count samples that are left out only because the program had suspended profiling. */
     uint64_t suspended_samples;

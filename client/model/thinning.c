@@ -45,8 +45,8 @@ static bool splits_processes(const struct filters *filters)
 static bool is_merged_match(const struct filters *filters, const struct dictionary *dictionary,
                             const struct event *event)
 {
-    return event->value && filters->regions->len && region_is_named(filters, dictionary, event) &&
-           region_is_slow(filters, event) &&
+    return filters->regions->len && !region_has_samples(dictionary, event) &&
+           region_is_named(filters, dictionary, event) && region_is_slow(filters, event) &&
            selection_has_thread(filters->selection, dictionary, event->thread);
 }
 
@@ -61,7 +61,7 @@ struct thinning thinning_find(const struct profile *profile, const struct filter
         if (!event_touches(event, range))
             continue;
         if (is_merged_match(filters, profile->dictionary, event))
-            add_count(&thinning.merged_regions, event->value);
+            add_count(&thinning.merged_regions, MAX(event->value, 1));
         if (event->kind != EVENT_THINNED)
             continue;
         if (event->cause == THINNED_LEVEL)

@@ -50,6 +50,22 @@ static uint32_t name_task(struct dictionary *dictionary, GHashTable *uses, uint3
     return dictionary_add_string(dictionary, numbered);
 }
 
+/* Adds "NAME [pooled]", which stands where a pool has no id to show. */
+static uint32_t name_pool(struct dictionary *dictionary, uint32_t own_name)
+{
+    g_autofree char *name = g_strconcat(
+        own_name ? dictionary_string(dictionary, own_name) : "[unknown]", " [pooled]", NULL);
+    return dictionary_add_string(dictionary, name);
+}
+
+/* A pooled thread may have lost its name too. */
+static uint32_t name_pooled_thread(struct dictionary *dictionary, uint32_t id)
+{
+    const struct thread_entry *thread = dictionary_thread(dictionary, id);
+    return name_pool(dictionary,
+                     thread->name ?: dictionary_process(dictionary, thread->process)->name);
+}
+
 static uint32_t *group_by_container(struct dictionary *dictionary)
 {
     uint32_t *names = container_names_new(dictionary);
@@ -69,7 +85,9 @@ static void group_by_pid(const struct profile *profile, uint32_t *names)
     for (uint32_t id = 1; id < lives->count; id++) {
         const struct process_entry *entry =
             dictionary_process(dictionary, lives->lives[id].latest_entry);
-        of_life[id] = name_task(dictionary, uses, process_entry_label(entry), entry->pid);
+        of_life[id] = entry->pool
+                          ? name_pool(dictionary, process_entry_label(entry))
+                          : name_task(dictionary, uses, process_entry_label(entry), entry->pid);
     }
     for (uint32_t id = dictionary_count(dictionary, ENTRY_PROCESS); id > 0; id--)
         names[id] = of_life[lives->of_entry[id]];
@@ -156,6 +174,10 @@ static void group_by_tid(const struct profile *profile, const uint32_t *of_proce
             g_hash_table_insert(latest, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(id));
     }
     for (uint32_t id = count; id > 0; id--) {
+        if (thread_is_pooled(dictionary, id)) {
+            names[id] = name_pooled_thread(dictionary, id);
+            continue;
+        }
         uint64_t key = task_key(dictionary, of_process, id);
         uint32_t named = GPOINTER_TO_UINT(g_hash_table_lookup(latest, &key));
         const struct thread_entry *thread = dictionary_thread(dictionary, named);
@@ -180,6 +202,8 @@ uint32_t *thread_groups_new(const struct profile *profile, enum grouping by)
     for (uint32_t id = 1; id <= count; id++) {
         const struct thread_entry *thread = dictionary_thread(dictionary, id);
         names[id] = by == GROUP_BY_THREAD ? thread->name : of_process[thread->process];
+        if (by == GROUP_BY_THREAD && !names[id] && thread_is_pooled(dictionary, id))
+            names[id] = name_pooled_thread(dictionary, id);
     }
     return names;
 }

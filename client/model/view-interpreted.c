@@ -74,34 +74,41 @@ static struct lack *find_lacks(const struct dictionary *dictionary, const uint8_
     return lacks;
 }
 
-/* `samples` is indexed by module id, and `by_language` by language. */
-static void sum_modules(const struct dictionary *dictionary, const uint64_t *samples,
+/* `by_module` is indexed by module id, and `by_language` by language. */
+static void sum_modules(const struct dictionary *dictionary, const struct module_samples *by_module,
                         struct module_samples *by_language)
 {
     for (uint32_t id = 1; id <= dictionary_count(dictionary, ENTRY_MODULE); id++) {
         const struct module_entry *module = dictionary_module(dictionary, id);
         struct module_samples *sum = &by_language[module->language];
-        if (!samples[id])
+        if (!by_module[id].samples)
             continue;
         sum->reasons_differ |=
             sum->module &&
             dictionary_module(dictionary, sum->module)->unread_reason != module->unread_reason;
-        sum->samples += samples[id];
-        if (!sum->module || samples[id] > samples[sum->module])
+        sum->samples += by_module[id].samples;
+        sum->dropped += by_module[id].dropped;
+        if (!sum->module || by_module[id].samples > by_module[sum->module].samples)
             sum->module = id;
     }
+}
+
+static void add_stack(struct module_samples *sum, const struct view_stack *stack)
+{
+    sum->samples += stack->samples;
+    sum->dropped += stack->dropped;
 }
 
 static void count_modules(struct view *view, const struct lack *lacks)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
     size_t slots = (size_t)dictionary_count(dictionary, ENTRY_MODULE) + 1;
-    g_autofree uint64_t *marked = g_new0(uint64_t, slots);
-    g_autofree uint64_t *unread = g_new0(uint64_t, slots);
+    g_autofree struct module_samples *marked = g_new0(struct module_samples, slots);
+    g_autofree struct module_samples *unread = g_new0(struct module_samples, slots);
     for (uint32_t id = 1; id <= view_stack_count(view); id++) {
         const struct view_stack *stack = view_stack(view, id);
-        marked[lacks[stack->stack].marker] += stack->samples;
-        unread[lacks[stack->stack].unread] += stack->samples;
+        add_stack(&marked[lacks[stack->stack].marker], stack);
+        add_stack(&unread[lacks[stack->stack].unread], stack);
     }
     sum_modules(dictionary, marked, view->summary.interpreted_incomplete);
     sum_modules(dictionary, unread, view->summary.interpreted_unread);
@@ -121,8 +128,11 @@ static void count_runtimes(struct view *view, const struct lack *lacks)
         const struct view_stack *stack = view_stack(view, id);
         struct lack lack = lacks[stack->stack];
         bool is_interpreted = unread_runtime_at(lack.runtime)->interprets && !lack.has_named_jit;
-        if (!lack.unread && (lack.is_unnamed || is_interpreted))
-            view->summary.unread_runtimes[lack.runtime ?: of_group[stack->group]] += stack->samples;
+        if (lack.unread || !(lack.is_unnamed || is_interpreted))
+            continue;
+        uint8_t runtime = lack.runtime ?: of_group[stack->group];
+        view->summary.unread_runtimes[runtime] += stack->samples;
+        view->summary.unread_runtimes_dropped[runtime] += stack->dropped;
     }
 }
 

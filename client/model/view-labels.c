@@ -39,28 +39,30 @@ static uint32_t *find_only_labels(const struct view *view, const uint32_t *conta
     return labels;
 }
 
-static void add_to_total(struct label_total *total, const struct sample_cursor *at)
+static void add_to_total(struct label_total *total, const struct sample_cursor *at,
+                         const struct sample_figures *figures, bool is_exact)
 {
     int64_t weight_ns = at->sample.weight_ns;
-    total->samples++;
+    total->samples += figures->samples + (is_exact ? figures->dropped : 0);
     if (at->sample.flags & SAMPLE_OFF_CPU) {
         total->stack = total->stack ?: at->stack;
         total->off_cpu_ns += weight_ns;
     } else {
         total->stack = at->stack;
         total->cpu_ns += weight_ns;
-        total->squared_weights += (double)weight_ns * (double)weight_ns;
+        total->squared_weights +=
+            figures->squared_weights - (is_exact ? figures->thinning_variance : 0);
     }
 }
 
 static void add_to_stack(struct intern_table *stacks, uint32_t label,
-                         const struct sample_cursor *at)
+                         const struct sample_cursor *at, const struct sample_figures *figures)
 {
     struct label_stack key = {.label = label, .stack = at->stack};
     struct label_stack *part =
         intern_table_entry(stacks, find_or_add(stacks, &key, STACK_KEY_BYTES));
     part->weight_ns += at->sample.weight_ns;
-    part->squared_weights += (double)at->sample.weight_ns * (double)at->sample.weight_ns;
+    part->squared_weights += figures->squared_weights;
 }
 
 static GArray *take_entries(struct intern_table *table, guint entry_bytes)
@@ -91,9 +93,12 @@ struct view_labels *view_labels_new(const struct view *view, enum label_detail d
             *id = find_or_add(&totals, &key, TOTAL_KEY_BYTES);
         }
         struct label_total *total = intern_table_entry(&totals, *id);
-        add_to_total(total, &at);
+        struct sample_figures figures = profile_sample_figures(view->profile, at.index, &at.sample);
+        add_to_total(total, &at, &figures,
+                     !grouping_needs_threads(view->filters->by) &&
+                         thinning_is_exact_at(&view->summary.thinning, at.sample.time_ns));
         if (only_labels && only_labels[total->group] == SEVERAL_LABELS)
-            add_to_stack(&stacks, total->label, &at);
+            add_to_stack(&stacks, total->label, &at, &figures);
     }
 
     struct view_labels *labels = g_new(struct view_labels, 1);

@@ -11,6 +11,7 @@ struct label_total {
     uint32_t label;     /* the process's name, if it has no label */
     uint32_t container; /* as screens show it; 0 outside containers */
     uint32_t stack;     /* one of its stacks, for view_stack(); not a wait, unless all are */
+    /* Where thinning keeps the total exact, this and `squared_weights` are those of full detail. */
     uint64_t samples;
     int64_t cpu_ns;
     int64_t off_cpu_ns;

@@ -198,8 +198,10 @@ static void count_stack(struct view *view, const struct view_stack *stack)
     path->self_ns += stack->weight_ns;
     path->total_ns += stack->weight_ns;
     view->summary.samples += stack->samples;
-    if (stack->flags & SAMPLE_INCOMPLETE)
+    if (stack->flags & SAMPLE_INCOMPLETE) {
         view->summary.incomplete += stack->samples;
+        view->summary.incomplete_dropped += stack->dropped;
+    }
     if (stack->flags & SAMPLE_OFF_CPU) {
         path->off_cpu_ns += stack->weight_ns;
         view->summary.off_cpu_ns += stack->weight_ns;

@@ -106,25 +106,29 @@ static void add_left_out(GPtrArray *phrases, const struct view *view)
                    format_percent(summary->skipped_ns, view_path(view, 0)->total_ns).text);
 }
 
-/* Returns the start of a phrase, such as "12 samples (0.4%)". The caller frees it. */
-static char *describe_share(const struct summary *summary, uint64_t samples)
+/* Returns the start of a phrase, such as "12 samples (0.4%)". The caller frees it. The share is
+ * that of full detail, because thinning keeps more of a quiet program's samples. */
+static char *describe_share(const struct summary *summary, uint64_t samples, uint64_t dropped)
 {
+    int64_t all = (int64_t)(summary->samples + summary->thinning.dropped);
     return g_strdup_printf("%s (%s)", format_samples(samples).text,
-                           format_percent((int64_t)samples, (int64_t)summary->samples).text);
+                           format_percent((int64_t)(samples + dropped), all).text);
 }
 
 static void add_incomplete(GPtrArray *phrases, const struct view *view)
 {
     const struct summary *summary = &view->summary;
     if (summary->incomplete) {
-        g_autofree char *share = describe_share(summary, summary->incomplete);
+        g_autofree char *share =
+            describe_share(summary, summary->incomplete, summary->incomplete_dropped);
         add_phrase(phrases, "%s did not reach a root: see [incomplete]", share);
     }
     for (enum language language = 0; language < LANGUAGE_COUNT; language++) {
         uint64_t marked = summary->interpreted_incomplete[language].samples;
         if (!marked)
             continue;
-        g_autofree char *share = describe_share(summary, marked);
+        g_autofree char *share =
+            describe_share(summary, marked, summary->interpreted_incomplete[language].dropped);
         add_phrase(phrases, "%s with %s frames missing or unnamed: see [%s: ...]", share,
                    runtime_language_title(language), runtime_language_key(language) ?: "...");
     }
@@ -137,7 +141,7 @@ static void add_unread(GPtrArray *phrases, const struct view *view,
     if (!unread->samples)
         return;
     const struct module_entry *module = dictionary_module(dictionary, unread->module);
-    g_autofree char *share = describe_share(&view->summary, unread->samples);
+    g_autofree char *share = describe_share(&view->summary, unread->samples, unread->dropped);
     g_autofree char *reason =
         g_strndup(dictionary_string(dictionary, module->unread_reason), REASON_MAX_BYTES);
     g_autofree char *safe = escape_for_terminal(reason);
@@ -153,9 +157,11 @@ static void add_unread_runtimes(GPtrArray *phrases, const struct summary *summar
     for (unsigned id = 0; id < UNREAD_RUNTIME_COUNT; id++) {
         const struct unread_runtime *runtime = unread_runtime_at(id);
         uint64_t samples = summary->unread_runtimes[id];
-        if (samples < UNREAD_MIN_SAMPLES || samples * 100 < summary->samples * UNREAD_MIN_PERCENT)
+        uint64_t dropped = summary->unread_runtimes_dropped[id];
+        uint64_t all = summary->samples + summary->thinning.dropped;
+        if (samples < UNREAD_MIN_SAMPLES || (samples + dropped) * 100 < all * UNREAD_MIN_PERCENT)
             continue;
-        g_autofree char *share = describe_share(summary, samples);
+        g_autofree char *share = describe_share(summary, samples, dropped);
         if (runtime->interprets)
             add_phrase(phrases, "%s in %s, without the program's own functions: %s", share,
                        runtime->title, runtime->advice);

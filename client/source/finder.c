@@ -46,10 +46,13 @@ static bool is_from_this_boot(const struct profile *profile)
     return g_str_has_prefix(ours, theirs->str);
 }
 
-/* Inode numbers of namespaces are used again after a reboot, and history spans reboots. */
+/* Inode numbers of namespaces are used again after a reboot, and history spans reboots. Pools have
+ * no start times, so for those the profile's first sample decides. */
 static bool ran_since_boot(const struct profile *profile, const GArray *processes)
 {
     int64_t boot_ns = clock_epoch_ns();
+    if (!processes->len)
+        return profile->first_sample_ns >= boot_ns && is_from_this_boot(profile);
     for (guint i = 0; i < processes->len; i++)
         if (g_array_index(processes, struct script_process, i).start_ns >= boot_ns)
             return is_from_this_boot(profile);

@@ -80,7 +80,8 @@ static void add_runner(struct module_runners *all, uint32_t module, uint32_t pro
         return;
     intern_table_insert(&all->pairs, pair, hash);
     struct script_process added = {entry->pid, entry->start_ns};
-    g_array_append_val(runners->processes, added);
+    if (!entry->pool)
+        g_array_append_val(runners->processes, added);
 
     if (!all->program_starts_ns)
         all->program_starts_ns = find_program_starts(all->view);

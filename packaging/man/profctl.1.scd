@@ -144,7 +144,8 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 	Show the process tree, including ancestors that have exited or were never sampled. Each process
 	has its label, container, start, execs, exit and CPU time, and the times at which each library was
 	loaded and first ran. Unknown values are left blank. A large tree shows only the libraries that were
-	loaded after start-up, unless *--libraries* is given.
+	loaded after start-up, unless *--libraries* is given. In thinned history, the brief processes of one
+	program may form a _pool_, which is one row under their nearest ancestor, with their number.
 
 *regions* [*--slower-than* _D_]
 	For each region name, show the count, and the total, median, 99th percentile and maximum
@@ -334,7 +335,8 @@ threads and filters from the command line are not saved.
 # THE DAEMON
 
 *status*
-	Show how profd samples, how much history it holds, how many samples it has lost, and its CPU and
+	Show how profd samples, how far back history and its full detail reach, how many samples it has lost,
+	and its CPU and
 	memory use. It also counts the workers that each read one process's generated code, such as Java's
 	or Node's, and warns if any process has lately gone without one.
 
@@ -543,17 +545,22 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 	heaviest stack.
 
 *processes*
-	processes[{pid, ppid, name, label, container, container_id, start_ns, end_ns, cpu_ns, off_cpu_ns,
+	processes[{pid, pool, count, ppid, name, label, container, container_id, start_ns, end_ns, cpu_ns, off_cpu_ns,
 	execs[{name, label, time_ns}], ancestors[{pid, name, label}], libraries[{path, loaded_ns,
 	first_sample_ns}]}]
+
+	For a pool, pid is null, and count is how many of its processes started in the range, or null if none
+	did. For a process, count is 1.
 
 	container is the name that screens show. It and container_id are null outside containers.
 
 *regions*
-	regions[{name, count, total_ns, min_ns, median_ns, p99_ns, max_ns, slow_count}], straddling,
+	regions[{name, count, merged, total_ns, min_ns, median_ns, p99_ns, max_ns, slow_count}], straddling,
 	slow[{name, pid, tid, start_ns, end_ns, duration_ns}]
 
-	straddling is how many regions extend beyond the range.
+	straddling is how many regions extend beyond the range. merged is how many of count thinned history has
+	merged with others of similar length: median_ns, p99_ns and slow_count are then approximate, and slow
+	does not list them. pid and tid are null in a pool.
 
 *diff*
 	old_summary, per, cpu, gate{limit_percent, result},
@@ -582,6 +589,7 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 	version, pid, started_ns, capture, capture_reason, cpu_count, frequency_hz,
 	current_frequency_hz, samples_taken, samples_stored, samples_pending, samples_incomplete, lost,
 	losses{CAUSE}, history_since_ns, history_bytes, history_max_bytes, retention_ns, state_dir,
+	detail_since_ns, detail_bytes, detail_retention_ns, thinning_error,
 	history_cut_short, history_error, daemon_cpu_ns, daemon_memory_bytes, workers_cpu_ns,
 	workers_memory_bytes, workers_killed, connections, own_processes_only, suspended,
 	suspended_since_ns, suspended_until_ns, suspended_ns, jit_workers, processes_without_worker,

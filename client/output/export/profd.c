@@ -90,7 +90,7 @@ static void write_header(struct encoder *encoder)
 
 static bool is_chosen_region(const struct view *view, const struct event *region)
 {
-    if (region->value)
+    if (!region_has_samples(view->profile->dictionary, region))
         return region_is_named(view->filters, view->profile->dictionary, region) &&
                region_is_slow(view->filters, region);
     return region_filter_covers(view->sample_filter->regions, region->thread, region->time_ns,

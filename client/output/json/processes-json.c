@@ -5,7 +5,12 @@
 static void write_process(struct json_writer *json, const struct process *process)
 {
     json_begin_object(json, NULL);
-    json_write_uint(json, "pid", process->pid);
+    if (process->is_pool)
+        json_write_null(json, "pid");
+    else
+        json_write_uint(json, "pid", process->pid);
+    json_write_bool(json, "pool", process->is_pool);
+    json_write_int_or_null(json, "count", (int64_t)process->count);
     json_write_int_or_null(json, "ppid", process->parent ? process->parent->pid : 0);
     json_write_string(json, "name", process->name);
     json_write_string(json, "label", process->label);

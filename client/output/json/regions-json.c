@@ -8,6 +8,7 @@ static void write_group(struct json_writer *json, const struct region_group *gro
     json_begin_object(json, NULL);
     json_write_string(json, "name", group->name);
     json_write_uint(json, "count", group->count);
+    json_write_uint(json, "merged", group->merged);
     json_write_int(json, "total_ns", group->total_ns);
     json_write_int(json, "min_ns", group->min_ns);
     json_write_int(json, "median_ns", group->median_ns);
@@ -22,8 +23,8 @@ static void write_slow(struct json_writer *json, const struct slow_region *slow)
     json_new_line(json);
     json_begin_object(json, NULL);
     json_write_string(json, "name", slow->name);
-    json_write_uint(json, "pid", slow->pid);
-    json_write_uint(json, "tid", slow->tid);
+    json_write_int_or_null(json, "pid", slow->pid);
+    json_write_int_or_null(json, "tid", slow->tid);
     json_write_int(json, "start_ns", slow->range.since_ns);
     json_write_int(json, "end_ns", slow->range.until_ns);
     json_write_int(json, "duration_ns", slow->range.until_ns - slow->range.since_ns);

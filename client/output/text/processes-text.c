@@ -101,7 +101,7 @@ static void add_library(struct listing *listing, const struct process *process,
                         const struct process_library *library)
 {
     bool is_notable = library->is_late || (listing->is_small && has_known_time(library));
-    if (!listing->all_libraries && !(process->is_chosen && is_notable)) {
+    if (!listing->all_libraries && !(process->is_chosen && !process->is_pool && is_notable)) {
         listing->omitted++;
         return;
     }
@@ -119,14 +119,24 @@ static void add_library(struct listing *listing, const struct process *process,
     g_array_append_val(listing->rows, row);
 }
 
+static char *name_process(const struct listing *listing, const struct process *process)
+{
+    const char *label = *process->label ? process->label : "[unknown]";
+    if (!process->is_pool || !process->count)
+        return g_strdup(label);
+    return g_strconcat(label, listing->terminal->unicode ? " ×" : " x",
+                       format_count(process->count).text, NULL);
+}
+
 static void add_process(struct listing *listing, const struct process *process)
 {
     struct row row = {
-        .cells = {g_strdup_printf("%u", process->pid), time_cell(process->cpu_ns),
-                  time_cell(process->off_cpu_ns), timestamp_cell(listing, process->start_ns),
+        .cells = {process->is_pool ? g_strdup("pool") : g_strdup_printf("%u", process->pid),
+                  time_cell(process->cpu_ns), time_cell(process->off_cpu_ns),
+                  timestamp_cell(listing, process->start_ns),
                   timestamp_cell(listing, process->end_ns)},
         .guides = draw_guides(listing, process, false),
-        .name = g_strdup(*process->label ? process->label : "[unknown]"),
+        .name = name_process(listing, process),
         .style = process->cpu_ns || process->off_cpu_ns ? STYLE_STRONG : STYLE_PLAIN,
     };
     /* A container is named where it begins in the tree. */
@@ -205,7 +215,8 @@ void processes_text_print(const struct terminal *terminal, const struct process_
     for (guint i = 0; i < process_tree->listed->len; i++) {
         const struct process *process = process_tree->listed->pdata[i];
         listing.has_waits |= process->off_cpu_ns > 0;
-        for (guint j = 0; process->is_chosen && j < process->libraries->len; j++)
+        for (guint j = 0; process->is_chosen && !process->is_pool && j < process->libraries->len;
+             j++)
             dated_count +=
                 has_known_time(&g_array_index(process->libraries, struct process_library, j));
     }

@@ -187,9 +187,23 @@ static void print_slow(const struct terminal *terminal, const GArray *all,
         append_name(terminal, line, STYLE_PLAIN, slow->name, layout.name_width);
         append_figure(terminal, line, length_ns == layout.longest_ns ? STYLE_HOT : STYLE_WARM,
                       milliseconds(length_ns).text, layout.length_width);
-        fprintf(terminal->file, "%s" GAP "%*u" GAP "%s\n", line->str, layout.tid_width, slow->tid,
+        g_autofree char *tid = slow->tid ? g_strdup_printf("%u", slow->tid) : g_strdup("-");
+        fprintf(terminal->file, "%s" GAP "%*s" GAP "%s\n", line->str, layout.tid_width, tid,
                 time_axis_brief_flags(axis, slow->range, now_ns).text);
     }
+}
+
+static char *describe_slow(const struct regions *regions, int64_t limit_ns)
+{
+    struct short_text limit = format_duration(limit_ns);
+    struct short_text count =
+        format_counted(regions->slow->len + regions->merged_slow, "region", "regions");
+    if (regions->merged_slow)
+        return g_strdup_printf(
+            "About %s took longer than %s; thinned history has the times of %s%s", count.text,
+            limit.text, format_count(regions->slow->len).text, regions->slow->len ? ":" : ".");
+    return regions->slow->len ? g_strdup_printf("%s took longer than %s:", count.text, limit.text)
+                              : g_strdup_printf("No region took longer than %s.", limit.text);
 }
 
 void regions_text_print(const struct terminal *terminal, const struct view *view,
@@ -202,6 +216,15 @@ void regions_text_print(const struct terminal *terminal, const struct view *view
             format_counted(regions->straddling, "region reaches", "regions reach").text);
         terminal_print_wrapped(terminal, STYLE_WARNING, 2, caveat);
     }
+    if (regions->merged) {
+        g_autofree char *caveat = g_strdup_printf(
+            "! thinned history has merged %s of similar length: counts, totals and maxima are "
+            "exact, "
+            "but medians, p99%s are approximate",
+            format_counted(regions->merged, "region", "regions").text,
+            filters->slower_than ? ", histograms and the number of slow ones" : " and histograms");
+        terminal_print_wrapped(terminal, STYLE_WARNING, 2, caveat);
+    }
     fputc('\n', terminal->file);
     struct layout layout = lay_out(terminal, regions->groups, filters->slower_than);
     print_group(&layout, NULL);
@@ -210,13 +233,7 @@ void regions_text_print(const struct terminal *terminal, const struct view *view
     if (!filters->slower_than)
         return;
 
-    struct short_text limit = format_duration(filters->slower_than_ns);
-    g_autofree char *title =
-        regions->slow->len
-            ? g_strdup_printf("%s took longer than %s:",
-                              format_counted(regions->slow->len, "region", "regions").text,
-                              limit.text)
-            : g_strdup_printf("No region took longer than %s.", limit.text);
+    g_autofree char *title = describe_slow(regions, filters->slower_than_ns);
     fputc('\n', terminal->file);
     terminal_print_wrapped(terminal, STYLE_STRONG, 2, title);
     if (regions->slow->len)

@@ -140,12 +140,16 @@ static void print_details(const struct sheet *sheet, const struct wait_place *pl
         g_autofree char *safe = shorten_text(sheet->terminal, base, GROUP_MAX_WIDTH);
         g_string_printf(details, GAP "%s:%u", safe, place->call.line);
     }
-    if (place->longest.thread && !place->is_idle)
-        g_string_append_printf(
-            details, GAP "-t %u %s", dictionary_thread(dictionary, place->longest.thread)->tid,
-            time_axis_brief_flags(&sheet->layout->axis, stall_range(&place->longest),
-                                  sheet->layout->now_ns)
-                .text);
+    if (place->longest.thread && !place->is_idle) {
+        uint32_t tid = dictionary_thread(dictionary, place->longest.thread)->tid;
+        g_string_append(details, GAP);
+        if (tid) /* a pooled thread has none */
+            g_string_append_printf(details, "-t %u ", tid);
+        g_string_append(details,
+                        time_axis_brief_flags(&sheet->layout->axis, stall_range(&place->longest),
+                                              sheet->layout->now_ns)
+                            .text);
+    }
     if (!details->len)
         return;
     g_autoptr(GString) line = g_string_new(GAP);

@@ -14,6 +14,7 @@ foreach name : [
   'render',
   'runtime-folding',
   'scripts',
+  'thinned-views',
   'time-spec',
   'timeline',
   'timeline-waits',

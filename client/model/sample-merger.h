@@ -1,0 +1,24 @@
+/* Merges samples of CPU time that share a thread, a stack and flags as they arrive, so that a long
+ * range in full detail takes memory by distinct stacks. A merged sample has the sum of the weights,
+ * the latest time, and their number in `count`. Nothing is dropped, so it is not thinned. */
+#pragma once
+
+#include "client/filter/time-spec.h"
+#include "common/stream/batch.h"
+
+/* Only samples inside `range` are merged, so views must cover all of it. Unless `slice_ns` is 0,
+ * only those in the same slice of that length are merged, counting from the range's start, and a
+ * merged sample has their mean time instead. */
+struct sample_merger *sample_merger_new(struct range range, int64_t slice_ns);
+void sample_merger_free(struct sample_merger *merger);
+
+/* Merges the samples that were appended since the last call into the earlier ones. */
+void sample_merger_merge(struct sample_merger *merger, GArray *samples);
+
+/* Frees what only sample_merger_merge() needs. */
+void sample_merger_finish(struct sample_merger *merger);
+
+/* Returns the sum of each weight squared, over all that the sample at `index` holds. */
+double sample_merger_squared_weights(const struct sample_merger *merger, guint index);
+
+size_t sample_merger_bytes(const struct sample_merger *merger);
