@@ -14,10 +14,12 @@ common_dep = declare_dependency(
     'stream/chunk-reader.c',
     'stream/chunk-table.c',
     'stream/chunk-writer.c',
+    'stream/column-finder.c',
     'stream/dictionary.c',
     'stream/framing.c',
     'stream/id-map.c',
     'stream/intern-table.c',
+    'stream/lives.c',
     'stream/stream-file.c',
     dependencies: common_dependencies),
   dependencies: common_dependencies)

@@ -9,6 +9,7 @@
 #include "common/error.h"
 #include "common/stream/chunk-table.h"
 #include "common/stream/id-map.h"
+#include "common/stream/lives.h"
 
 #define PREFETCH_ROWS 16
 #define HELD_MAX_BYTES ((size_t)2 << 30)
@@ -19,6 +20,8 @@ struct chunk_reader {
     uint32_t numbering;
     struct id_map maps[ENTRY_KIND_COUNT];
     uint32_t lost[ENTRY_KIND_COUNT]; /* the dictionary's "[lost]" entries; 0 until needed */
+    struct id_map shapes;            /* a target's `id` is an index in `steps` */
+    GArray *steps;                   /* struct step_row, with the dictionary's ids */
 
     /* These fields are valid only during chunk_reader_read(). */
     const Profd__Chunk *chunk;
@@ -30,6 +33,7 @@ struct chunk_reader *chunk_reader_new(struct dictionary *dictionary, int64_t shi
     struct chunk_reader *reader = g_new0(struct chunk_reader, 1);
     reader->dictionary = dictionary;
     reader->shift_ns = shift_ns;
+    reader->steps = g_array_new(FALSE, FALSE, sizeof(struct step_row));
     return reader;
 }
 
@@ -37,6 +41,8 @@ static void forget_ids(struct chunk_reader *reader)
 {
     for (int kind = 0; kind < ENTRY_KIND_COUNT; kind++)
         id_map_clear(&reader->maps[kind]);
+    id_map_clear(&reader->shapes);
+    g_array_set_size(reader->steps, 0);
 }
 
 void chunk_reader_free(struct chunk_reader *reader)
@@ -44,6 +50,7 @@ void chunk_reader_free(struct chunk_reader *reader)
     if (!reader)
         return;
     forget_ids(reader);
+    g_array_unref(reader->steps);
     g_free(reader);
 }
 
@@ -241,14 +248,20 @@ static struct id_target read_stack(struct chunk_reader *reader, void *row)
     };
 }
 
-static struct id_target read_process(struct chunk_reader *reader, void *row)
+static struct id_target resolve_parent_process(struct chunk_reader *reader, uint32_t id)
 {
-    struct process_entry *process = row;
-    struct id_target parent = resolve_target(reader, ENTRY_PROCESS, process->parent);
+    struct id_target parent = resolve_target(reader, ENTRY_PROCESS, id);
     /* Any program can fork a chain of processes this long, so the chain is cut here and the chunk
      * does not count as damaged. */
     if (parent.depth >= STREAM_MAX_DEPTH)
         parent = (struct id_target){.id = lost_entry(reader, ENTRY_PROCESS), .depth = 1};
+    return parent;
+}
+
+static struct id_target read_process(struct chunk_reader *reader, void *row)
+{
+    struct process_entry *process = row;
+    struct id_target parent = resolve_parent_process(reader, process->parent);
     process->parent = parent.id;
     process->start_ns = read_time(reader, process->start_ns);
     process->since_ns = read_time(reader, process->since_ns);
@@ -399,6 +412,122 @@ static void read_events(struct chunk_reader *reader, GArray *out)
     }
 }
 
+static void read_shape(struct chunk_reader *reader, uint32_t id, struct step_row *steps,
+                       size_t count)
+{
+    require(reader, id > reader->shapes.last_id, "ids are repeated or out of range");
+    require(reader, count <= LIFE_MAX_STEPS && steps[count - 1].is_last, "a shape is too long");
+    require(reader, steps->kind == STEP_NEW_ENTRY, "a shape begins with an event");
+    for (struct step_row *step = steps; step < steps + count && !reader->fault; step++) {
+        require(reader,
+                step->kind != STEP_NEW_ENTRY || (!step->is_last && step[1].kind != STEP_NEW_ENTRY),
+                "an entry of a shape has no event");
+        step->timing = read_enum(step->timing, STEP_EARLIER);
+        step->dumpable = read_enum(step->dumpable, 1);
+        step->name = resolve(reader, ENTRY_STRING, step->name);
+        step->cgroup = resolve(reader, ENTRY_STRING, step->cgroup);
+        step->label = resolve(reader, ENTRY_STRING, step->label);
+        step->container = resolve(reader, ENTRY_STRING, step->container);
+        step->host_name = resolve(reader, ENTRY_STRING, step->host_name);
+    }
+    if (reader->fault)
+        return;
+    id_map_add(&reader->shapes, id, (struct id_target){.id = reader->steps->len, .depth = count});
+    g_array_append_vals(reader->steps, steps, count);
+}
+
+static void read_shapes(struct chunk_reader *reader)
+{
+    size_t count;
+    g_autofree struct step_row *steps = decode_table(reader, TABLE_STEPS, &count);
+    uint32_t id = count ? reader->chunk->steps->first_id : 0;
+    for (size_t first = 0, end = 1; end <= count && !reader->fault; end++) {
+        if (steps[end - 1].is_last || end == count) {
+            read_shape(reader, id++, steps + first, end - first);
+            first = end;
+        }
+    }
+}
+
+/* What is left of one of the lists of delays in Lives. */
+struct delays {
+    const uint64_t *next;
+    size_t count;
+};
+
+static __int128 take_delay(struct chunk_reader *reader, const struct step_row *step,
+                           struct delays *lists)
+{
+    struct delays *list = &lists[step_delay_list(step)];
+    if (step->timing == STEP_AT_ONCE || !require(reader, list->count, "a step has no delay"))
+        return 0;
+    list->count--;
+    __int128 delay = *list->next++;
+    return step->timing == STEP_LATER ? delay : -delay;
+}
+
+static void read_life(struct chunk_reader *reader, const struct life_row *row,
+                      const struct step_row *step, struct delays *delays, GArray *out)
+{
+    int64_t unit_ns = (int64_t)reader->chunk->lives->time_unit_ns;
+    __int128 time_ns = (__int128)row->start * unit_ns;
+    struct process_entry entry = {
+        .start_ns = read_time(reader, time_ns),
+        .pid = row->pid,
+        .parent = resolve_parent_process(reader, row->parent).id,
+    };
+    memcpy(entry.nested, row->nested, sizeof entry.nested);
+    struct event event = {0};
+    unsigned rank = 0; /* keeps the order of events within one unit of time */
+    for (bool is_done = false; !is_done && !reader->fault; is_done = step++->is_last) {
+        __int128 delay = take_delay(reader, step, delays);
+        time_ns += delay * unit_ns;
+        rank = delay || step->kind == STEP_NEW_ENTRY ? 0 : rank + (step->timing == STEP_LATER);
+        event.time_ns = read_time(reader, time_ns + rank);
+        if (step->kind == STEP_NEW_ENTRY) {
+            entry.since_ns = event.time_ns;
+            entry.name = step->name;
+            entry.cgroup = step->cgroup;
+            entry.uid = step->uid;
+            entry.dumpable = step->dumpable;
+            entry.label = step->label;
+            entry.container = step->container;
+            entry.host_name = step->host_name;
+            event.process = add_entry(reader, ENTRY_PROCESS, &entry).id;
+        } else {
+            event.kind = read_enum(step->kind, EVENT_KIND_COUNT - 1);
+            event.name = step->name;
+            event.value = step->value;
+            g_array_append_val(out, event);
+        }
+    }
+}
+
+static void read_lives(struct chunk_reader *reader, GArray *out)
+{
+    size_t count;
+    g_autofree struct life_row *rows = decode_table(reader, TABLE_LIVES, &count);
+    if (!count)
+        return;
+    const Profd__Lives *lives = reader->chunk->lives;
+    require(reader, lives->time_unit_ns && lives->time_unit_ns <= TIME_MAX_NS,
+            "a unit is out of range");
+    struct delays delays[DELAY_LIST_COUNT] = {
+        [DELAYS_OF_ENTRIES] = {lives->entry_delays, lives->n_entry_delays},
+        [DELAYS_OF_LOADS] = {lives->load_delays, lives->n_load_delays},
+        [DELAYS_OF_OTHERS] = {lives->other_delays, lives->n_other_delays},
+    };
+    size_t step_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct id_target *shape = id_map_find(&reader->shapes, rows[i].shape);
+        /* Without the shape, there is no telling which delays belong to the later lives. */
+        if (!shape || !check_count(reader, step_count += shape->depth))
+            return;
+        read_life(reader, &rows[i], &g_array_index(reader->steps, struct step_row, shape->id),
+                  delays, out);
+    }
+}
+
 static void read_sources(struct chunk_reader *reader, GArray *out)
 {
     check_count(reader, reader->chunk->n_sources);
@@ -417,7 +546,8 @@ static void read_sources(struct chunk_reader *reader, GArray *out)
 
 static size_t held_bytes(const struct chunk_reader *reader)
 {
-    size_t bytes = dictionary_bytes(reader->dictionary);
+    size_t bytes = dictionary_bytes(reader->dictionary) + id_map_bytes(&reader->shapes) +
+                   reader->steps->len * sizeof(struct step_row);
     for (int kind = 0; kind < ENTRY_KIND_COUNT; kind++)
         bytes += id_map_bytes(&reader->maps[kind]);
     return bytes;
@@ -436,6 +566,7 @@ static void read_dictionary(struct chunk_reader *reader)
     read_entries(reader, ENTRY_STACK, read_stack);
     read_entries(reader, ENTRY_PROCESS, read_process);
     read_entries(reader, ENTRY_THREAD, read_thread);
+    read_shapes(reader);
 }
 
 bool chunk_reader_read(struct chunk_reader *reader, const Profd__Chunk *chunk, struct batch *out,
@@ -455,6 +586,7 @@ bool chunk_reader_read(struct chunk_reader *reader, const Profd__Chunk *chunk, s
     read_dictionary(reader);
     read_samples(reader, out->samples);
     read_events(reader, out->events);
+    read_lives(reader, out->events);
     read_sources(reader, out->sources);
     if (!reader->fault)
         return true;

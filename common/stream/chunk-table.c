@@ -1,6 +1,5 @@
 #include "common/stream/chunk-table.h"
 
-#define VARINT_MAX_BYTES 10
 #define COLUMNS_MAX 14
 
 /* Rows hold these enums with the stream's values. Add a new value last, both in C and in
@@ -16,6 +15,7 @@ G_STATIC_ASSERT((int)EVENT_THINNED == PROFD__EVENT_KIND__EVENT_KIND_THINNED);
 G_STATIC_ASSERT((int)THINNED_MARKS == PROFD__THINNED_CAUSE__THINNED_CAUSE_MARKS);
 G_STATIC_ASSERT((int)POOL_OF_LABELS == PROFD__POOL__POOL_OF_LABELS);
 G_STATIC_ASSERT((int)GAP_NEWER_FORMAT == PROFD__GAP_CAUSE__GAP_CAUSE_NEWER_FORMAT);
+G_STATIC_ASSERT((int)STEP_EARLIER == PROFD__STEP_TIMING__STEP_TIMING_EARLIER);
 
 enum coding {
     PLAIN,
@@ -134,6 +134,27 @@ static const struct layout layouts[TABLE_COUNT] = {
         COLUMN(Events, thread, event, thread, ID_OF(THREAD)),
         COLUMN(Events, name, event, name, ID_OF(STRING)),
         COLUMN(Events, stolen_us, event, stolen_us, PLAIN)}},
+    [TABLE_STEPS] = {TABLE(steps, step_row), {
+        COLUMN(Steps, kind, step_row, kind, PLAIN),
+        COLUMN(Steps, is_last, step_row, is_last, PLAIN),
+        COLUMN(Steps, timing, step_row, timing, PLAIN),
+        COLUMN(Steps, name, step_row, name, ID_OF(STRING)),
+        COLUMN(Steps, value, step_row, value, PLAIN),
+        COLUMN(Steps, cgroup, step_row, cgroup, ID_OF(STRING)),
+        COLUMN(Steps, uid, step_row, uid, PLAIN),
+        COLUMN(Steps, dumpable, step_row, dumpable, PLAIN),
+        COLUMN(Steps, label, step_row, label, ID_OF(STRING)),
+        COLUMN(Steps, container, step_row, container, ID_OF(STRING)),
+        COLUMN(Steps, host_name, step_row, host_name, ID_OF(STRING))}},
+    [TABLE_LIVES] = {TABLE(lives, life_row), {
+        COLUMN(Lives, shape, life_row, shape, PLAIN),
+        COLUMN(Lives, pid, life_row, pid, DELTA),
+        COLUMN(Lives, parent, life_row, parent, DELTA),
+        COLUMN(Lives, start, life_row, start, DELTA),
+        COLUMN(Lives, nested_namespace, life_row, nested[0].pid_namespace,
+               BY_LEVEL(struct nested_id)),
+        COLUMN(Lives, nested_pid, life_row, nested[0].id, DELTA,
+               .level_bytes = sizeof(struct nested_id))}},
 };
 // clang-format on
 

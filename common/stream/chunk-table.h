@@ -8,6 +8,7 @@
 #include "common/stream/batch.h"
 #include "common/stream/dictionary.h"
 
+#define VARINT_MAX_BYTES 10
 #define TABLE_MAX_ROWS (1u << 20)
 /* The largest magnitude of a time or a duration, so that the sum or difference of any two fits. */
 #define TIME_MAX_NS ((INT64_C(1) << 62) - 1)
@@ -18,6 +19,8 @@ enum table {
     TABLE_FRAMES,
     TABLE_SAMPLES, /* struct sample, in the chunk's units */
     TABLE_EVENTS,  /* struct event */
+    TABLE_STEPS,
+    TABLE_LIVES,
     TABLE_COUNT,
 };
 
@@ -34,6 +37,61 @@ struct frame_row {
     uint32_t function;
     uint32_t file; /* 0 for the function's file, or else the string's id plus one */
 };
+
+/* The `kind` of a step that is not an event. */
+#define STEP_NEW_ENTRY EVENT_UNKNOWN
+
+enum step_timing {
+    STEP_AT_ONCE,
+    STEP_LATER,
+    STEP_EARLIER,
+};
+
+struct step_row {
+    uint32_t kind; /* enum event_kind, or STEP_NEW_ENTRY */
+    uint32_t is_last;
+    uint32_t timing; /* enum step_timing */
+    uint32_t name;
+    uint32_t value;
+    /* The rest are as in struct process_entry. */
+    uint32_t cgroup;
+    uint32_t uid;
+    uint32_t dumpable;
+    uint32_t label;
+    uint32_t container;
+    uint32_t host_name;
+};
+
+struct life_row {
+    int64_t start; /* in the table's unit */
+    uint32_t shape;
+    uint32_t pid;
+    uint32_t parent;
+    struct nested_id nested[NESTED_NAMESPACES_MAX];
+};
+
+/* The lists of delays in Lives. */
+enum delay_list {
+    DELAYS_OF_ENTRIES,
+    DELAYS_OF_LOADS,
+    DELAYS_OF_OTHERS,
+    DELAY_LIST_COUNT,
+};
+
+static inline enum delay_list step_delay_list(const struct step_row *step)
+{
+    return step->kind == STEP_NEW_ENTRY ? DELAYS_OF_ENTRIES
+           : step->kind == EVENT_LOAD   ? DELAYS_OF_LOADS
+                                        : DELAYS_OF_OTHERS;
+}
+
+/* Shifts a time, and clamps it to the format's range, because one absurd time would make readers
+ * refuse the whole chunk. */
+static inline int64_t chunk_table_time(int64_t time_ns, int64_t shift_ns)
+{
+    __int128 shifted_ns = (__int128)time_ns + shift_ns;
+    return (int64_t)CLAMP(shifted_ns, -TIME_MAX_NS, TIME_MAX_NS);
+}
 
 size_t chunk_table_row_bytes(unsigned table);
 /* The most bytes that one row can add to an encoded chunk. */

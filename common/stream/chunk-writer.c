@@ -10,6 +10,8 @@
 
 #include "common/stream/chunk-table.h"
 #include "common/stream/framing.h"
+#include "common/stream/intern-table.h"
+#include "common/stream/lives.h"
 
 /* A chunk ends once `max_bytes`, the upper bound on its encoded size, reaches this. That leaves
  * room in a Record for the row or source text that crossed the limit. */
@@ -18,8 +20,15 @@
 #define SOURCE_FIELDS_MAX_BYTES 32
 G_STATIC_ASSERT(CHUNK_FULL_BYTES + SOURCE_PIECE_MAX_BYTES < RECORD_MAX_BYTES);
 
+/* The steps of a life that has been written, with the dictionary's ids. */
+struct shape {
+    struct step_row *steps;
+    size_t bytes;
+};
+
 struct chunk_writer {
     int64_t shift_ns;
+    bool is_compact;
     bool started;
     uint32_t numbering;
     GArray *stream_ids[ENTRY_KIND_COUNT]; /* uint32_t by the dictionary's id; 0 until written */
@@ -27,11 +36,14 @@ struct chunk_writer {
     GArray *unnamed; /* the dictionary's ids of locations that were written without names */
     size_t renamed;  /* how many entries of dictionary_renamed() have been handled */
     GArray *path;    /* scratch space: unwritten stacks or processes, from the leaf up */
+    struct intern_table shapes; /* struct shape, by the stream's id */
 
     /* The chunk that is being gathered. */
     GArray *rows[TABLE_COUNT]; /* bytes of text for ENTRY_STRING */
     uint32_t first_ids[ENTRY_KIND_COUNT];
-    GPtrArray *sources; /* Profd__SourceText */
+    uint32_t first_shape;
+    GArray *delays[DELAY_LIST_COUNT]; /* uint64_t */
+    GPtrArray *sources;               /* Profd__SourceText */
     size_t max_bytes;
 
     /* These fields are valid only during chunk_writer_write(). */
@@ -54,6 +66,16 @@ struct chunk_writer *chunk_writer_new(int64_t shift_ns)
     return writer;
 }
 
+struct chunk_writer *chunk_writer_new_compact(int64_t shift_ns)
+{
+    struct chunk_writer *writer = chunk_writer_new(shift_ns);
+    writer->is_compact = true;
+    intern_table_init(&writer->shapes, sizeof(struct shape));
+    for (int list = 0; list < DELAY_LIST_COUNT; list++)
+        writer->delays[list] = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    return writer;
+}
+
 void chunk_writer_free(struct chunk_writer *writer)
 {
     if (!writer)
@@ -65,6 +87,11 @@ void chunk_writer_free(struct chunk_writer *writer)
     g_array_unref(writer->unnamed);
     g_array_unref(writer->path);
     g_ptr_array_unref(writer->sources);
+    for (uint32_t id = 1; id <= writer->shapes.count; id++)
+        g_free(((struct shape *)intern_table_entry(&writer->shapes, id))->steps);
+    intern_table_clear(&writer->shapes);
+    for (int list = 0; list < DELAY_LIST_COUNT; list++)
+        g_clear_pointer(&writer->delays[list], g_array_unref);
     g_free(writer);
 }
 
@@ -117,6 +144,19 @@ static void encode_strings(Profd__Chunk *chunk, uint32_t first_id, const GArray 
     chunk->strings->text = (ProtobufCBinaryData){text->len, g_memdup2(text->data, text->len)};
 }
 
+static void complete_lives(Profd__Chunk *chunk, struct chunk_writer *writer)
+{
+    if (chunk->steps)
+        chunk->steps->first_id = writer->first_shape;
+    Profd__Lives *lives = chunk->lives;
+    if (!lives)
+        return;
+    lives->time_unit_ns = LIFE_TIME_UNIT_NS;
+    lives->entry_delays = g_array_steal(writer->delays[DELAYS_OF_ENTRIES], &lives->n_entry_delays);
+    lives->load_delays = g_array_steal(writer->delays[DELAYS_OF_LOADS], &lives->n_load_delays);
+    lives->other_delays = g_array_steal(writer->delays[DELAYS_OF_OTHERS], &lives->n_other_delays);
+}
+
 /* The chunk's `numbering` is a hash of its content, not a random number, so that the same profile
  * always gives the same bytes. */
 static uint32_t hash_chunk(const Profd__Chunk *chunk)
@@ -142,6 +182,7 @@ static void flush(struct chunk_writer *writer)
             chunk_table_encode(chunk, table, first_id, rows->data, rows->len);
         g_array_set_size(rows, 0);
     }
+    complete_lives(chunk, writer);
     chunk->sources = (Profd__SourceText **)g_ptr_array_steal(writer->sources, &chunk->n_sources);
 
     chunk->restart = !writer->started;
@@ -200,12 +241,16 @@ static void add_entry(struct chunk_writer *writer, enum entry_kind kind, uint32_
     add_row(writer, kind, row);
 }
 
-/* Clamps to the format's range, because one absurd time would make readers refuse the whole
- * chunk. */
 static int64_t write_time(const struct chunk_writer *writer, int64_t time_ns)
 {
-    __int128 shifted_ns = (__int128)time_ns + writer->shift_ns;
-    return (int64_t)CLAMP(shifted_ns, -TIME_MAX_NS, TIME_MAX_NS);
+    return chunk_table_time(time_ns, writer->shift_ns);
+}
+
+/* An entry must have the same times in Processes as in Lives, or a reader would see two entries. */
+static int64_t write_process_time(const struct chunk_writer *writer, int64_t time_ns)
+{
+    time_ns = write_time(writer, time_ns);
+    return writer->is_compact ? life_time_in_units(time_ns) * LIFE_TIME_UNIT_NS : time_ns;
 }
 
 static int64_t write_duration(int64_t duration_ns)
@@ -274,8 +319,9 @@ static bool write_name(struct chunk_writer *writer, uint32_t location)
     /* A name and its frames must be in the same chunk. */
     g_array_append_vals(writer->rows[TABLE_FRAMES], rows, count);
     writer->max_bytes += count * chunk_table_packed_row_bytes(TABLE_FRAMES);
-    struct name_row name = {stream_id(writer, ENTRY_LOCATION, location), count,
-                            dictionary_name_quality(writer->dictionary, location)};
+    struct name_row name = {
+        stream_id(writer, ENTRY_LOCATION, location), count,
+        writer->is_compact ? 0 : dictionary_name_quality(writer->dictionary, location)};
     add_row(writer, TABLE_NAMES, &name);
     return true;
 }
@@ -318,8 +364,8 @@ static uint32_t write_process(struct chunk_writer *writer, uint32_t process)
     for (guint i = writer->path->len; i > 0; i--) {
         uint32_t id = g_array_index(writer->path, uint32_t, i - 1);
         struct process_entry row = *dictionary_process(writer->dictionary, id);
-        row.start_ns = write_time(writer, row.start_ns);
-        row.since_ns = write_time(writer, row.since_ns);
+        row.start_ns = write_process_time(writer, row.start_ns);
+        row.since_ns = write_process_time(writer, row.since_ns);
         row.parent = stream_id(writer, ENTRY_PROCESS, row.parent);
         row.name = write_string(writer, row.name);
         row.cgroup = write_string(writer, row.cgroup);
@@ -361,6 +407,67 @@ static void write_event(struct chunk_writer *writer, struct event row)
     row.thread = write_thread(writer, row.thread);
     row.name = write_string(writer, row.name);
     add_row(writer, TABLE_EVENTS, &row);
+}
+
+static bool shape_equals(const void *entry, const void *key, size_t key_bytes)
+{
+    const struct shape *shape = entry;
+    return shape->bytes == key_bytes && memcmp(shape->steps, key, key_bytes) == 0;
+}
+
+static uint32_t write_shape(struct chunk_writer *writer, const struct life *life)
+{
+    size_t bytes = life->step_count * sizeof *life->steps;
+    uint32_t hash = intern_table_hash(&writer->shapes, life->steps, bytes);
+    uint32_t id = intern_table_find(&writer->shapes, life->steps, bytes, hash, shape_equals);
+    if (id)
+        return id;
+
+    struct step_row rows[LIFE_MAX_STEPS];
+    for (size_t i = 0; i < life->step_count; i++) {
+        struct step_row *row = &rows[i];
+        *row = life->steps[i];
+        row->is_last = i + 1 == life->step_count;
+        row->name = write_string(writer, row->name);
+        row->cgroup = write_string(writer, row->cgroup);
+        row->label = write_string(writer, row->label);
+        row->container = write_string(writer, row->container);
+        row->host_name = write_string(writer, row->host_name);
+    }
+    struct shape shape = {g_memdup2(life->steps, bytes), bytes};
+    id = intern_table_insert(&writer->shapes, &shape, hash);
+    if (!writer->rows[TABLE_STEPS]->len)
+        writer->first_shape = id;
+    g_array_append_vals(writer->rows[TABLE_STEPS], rows, life->step_count);
+    count_bytes(writer, life->step_count * chunk_table_packed_row_bytes(TABLE_STEPS));
+    return id;
+}
+
+static void write_life(struct chunk_writer *writer, const struct life *life)
+{
+    struct life_row row = life->row;
+    row.parent = write_process(writer, row.parent);
+    row.shape = write_shape(writer, life);
+    for (size_t i = 0; i < life->step_count; i++)
+        if (life->steps[i].timing != STEP_AT_ONCE)
+            g_array_append_val(writer->delays[step_delay_list(&life->steps[i])], life->delays[i]);
+    /* Every step counts as a delay, so that a chunk is full before it has TABLE_MAX_ROWS steps. */
+    writer->max_bytes += life->step_count * VARINT_MAX_BYTES;
+    add_row(writer, TABLE_LIVES, &row);
+}
+
+static void write_events(struct chunk_writer *writer, const GArray *events)
+{
+    for (guint i = 0; i < events->len; i++) {
+        const struct event *event = &g_array_index(events, struct event, i);
+        if (!writer->is_compact || !life_can_hold(writer->dictionary, event))
+            write_event(writer, *event);
+    }
+    if (!writer->is_compact)
+        return;
+    scoped(lives) lives = lives_new(writer->dictionary, events, writer->shift_ns);
+    for (const struct life *life; (life = lives_next(lives));)
+        write_life(writer, life);
 }
 
 static void write_source_piece(struct chunk_writer *writer, const struct source_text *source,
@@ -426,8 +533,7 @@ void chunk_writer_write(struct chunk_writer *writer, const struct dictionary *di
     if (batch) {
         for (guint i = 0; i < batch->samples->len; i++)
             write_sample(writer, g_array_index(batch->samples, struct sample, i));
-        for (guint i = 0; i < batch->events->len; i++)
-            write_event(writer, g_array_index(batch->events, struct event, i));
+        write_events(writer, batch->events);
         for (guint i = 0; i < batch->sources->len; i++)
             write_source(writer, &g_array_index(batch->sources, struct source_text, i));
     }

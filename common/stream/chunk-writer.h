@@ -7,6 +7,10 @@
 
 /* `shift_ns` is added to every time that is written. */
 struct chunk_writer *chunk_writer_new(int64_t shift_ns);
+/* For the daemon's own files only: a reader that does not know Lives in chunk.proto misses most
+ * lifecycle events. The times of those events and of process entries are rounded down to
+ * LIFE_TIME_UNIT_NS, and events change their order. */
+struct chunk_writer *chunk_writer_new_compact(int64_t shift_ns);
 void chunk_writer_free(struct chunk_writer *writer);
 DEFINE_SCOPED(chunk_writer, chunk_writer_free)
 

@@ -10,7 +10,7 @@
 
 struct id_target {
     uint32_t id;    /* in the dictionary */
-    uint32_t depth; /* of a stack or a process: 1 at a root */
+    uint32_t depth; /* of a stack or a process: 1 at a root. Of a shape: its steps. */
 };
 
 struct id_run {

@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "common/error.h"
+#include "common/stream/column-finder.h"
 
 /* The magic number is a skippable zstd frame, so that `zstd -d` reads the file. It contains "\r\n",
  * so that a file whose line ends were converted in a transfer is refused. */
@@ -85,6 +86,34 @@ static size_t measure_frame(const uint8_t *records, size_t size)
     return taken;
 }
 
+static void compress_block(struct file_packer *packer, ZSTD_inBuffer *input,
+                           ZSTD_EndDirective directive, GByteArray *out)
+{
+    for (size_t pending = 1; pending;) {
+        size_t start = out->len;
+        size_t room = ZSTD_compressBound(input->size - input->pos);
+        g_byte_array_set_size(out, start + room);
+        ZSTD_outBuffer output = {.dst = out->data + start, .size = room};
+        pending = must_succeed(ZSTD_compressStream2(packer->context, &output, input, directive));
+        g_byte_array_set_size(out, start + output.pos);
+    }
+}
+
+static void pack_frame(struct file_packer *packer, const uint8_t *records, size_t size,
+                       GByteArray *out)
+{
+    g_autoptr(GArray) block_ends = g_array_new(FALSE, FALSE, sizeof(size_t));
+    column_finder_find(records, size, block_ends);
+    must_succeed(ZSTD_CCtx_setPledgedSrcSize(packer->context, size));
+    ZSTD_inBuffer input = {.src = records};
+    for (guint i = 0; i < block_ends->len && g_array_index(block_ends, size_t, i) < size; i++) {
+        input.size = g_array_index(block_ends, size_t, i);
+        compress_block(packer, &input, ZSTD_e_flush, out);
+    }
+    input.size = size;
+    compress_block(packer, &input, ZSTD_e_end, out);
+}
+
 void file_packer_pack(struct file_packer *packer, const GByteArray *records, GByteArray *out)
 {
     if (!packer->started)
@@ -93,12 +122,7 @@ void file_packer_pack(struct file_packer *packer, const GByteArray *records, GBy
 
     for (size_t at = 0; at < records->len;) {
         size_t size = measure_frame(records->data + at, records->len - at);
-        size_t start = out->len;
-        size_t room = ZSTD_compressBound(size);
-        g_byte_array_set_size(out, start + room);
-        size_t packed = must_succeed(
-            ZSTD_compress2(packer->context, out->data + start, room, records->data + at, size));
-        g_byte_array_set_size(out, start + packed);
+        pack_frame(packer, records->data + at, size, out);
         at += size;
     }
 }

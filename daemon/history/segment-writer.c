@@ -48,7 +48,7 @@ struct segment_writer {
 static struct encoder encoder_begin(const GByteArray *header)
 {
     struct encoder encoder = {
-        .chunks = chunk_writer_new(0),
+        .chunks = chunk_writer_new_compact(0),
         .packer = file_packer_new(ZSTD_LEVEL),
         .records = g_byte_array_new(),
     };

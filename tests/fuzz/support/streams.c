@@ -127,7 +127,7 @@ static void exaggerate(struct fixture *fixture, int64_t epoch_ns)
 void streams_seed(GPtrArray *seeds, size_t prefix_bytes)
 {
     g_autofree void *prefix = g_malloc0(prefix_bytes + 1);
-    for (int variant = 0; variant < 6; variant++) {
+    for (int variant = 0; variant < 8; variant++) {
         GByteArray *seed = seed_add(seeds, prefix, prefix_bytes);
         Profd__Header header = PROFD__HEADER__INIT;
         header.version = STREAM_VERSION;
@@ -142,9 +142,13 @@ void streams_seed(GPtrArray *seeds, size_t prefix_bytes)
 
         scoped(fixture) fixture = fixture_new();
         g_autoptr(GRand) random = g_rand_new_with_seed(variant);
+        if (variant >= 6)
+            fixture_make_compact(fixture);
         for (int chunk = 0; chunk <= variant % 2; chunk++) {
-            if (variant < STORY_SEED_COUNT)
+            if (variant < STORY_SEED_COUNT || variant == 6)
                 story_add(fixture);
+            else if (fixture->is_compact)
+                fixture_add_random_lives(fixture, random, 3);
             else
                 fixture_add_random(fixture, random, 2);
             if (variant == 2)

@@ -18,7 +18,7 @@
 void story_add(struct fixture *fixture);
 
 /* Adds seeds that consist of `prefix_bytes` zeros and a stream's Records. The first
- * STORY_SEED_COUNT seeds contain the story; the rest are random. */
+ * STORY_SEED_COUNT seeds contain the story; the rest are random or compact. */
 #define STORY_SEED_COUNT 3
 void streams_seed(GPtrArray *seeds, size_t prefix_bytes);
 

@@ -43,9 +43,11 @@ static void check_file(struct input input, struct damage damage)
     g_assert_cmpmem(damaged->data, damaged->len, whole->data, expected_bytes);
 }
 
-static void check_chunks(struct input input)
+static void check_chunks(struct input input, bool is_compact)
 {
     scoped(fixture) relay = fixture_new();
+    if (is_compact)
+        fixture_make_compact(relay);
     scoped(chunk_reader) reader = chunk_reader_new(relay->sent_dictionary, 0);
     scoped(framing) framing = framing_new(&profd__record__descriptor, RECORD_MAX_BYTES);
     framing_feed(framing, input.bytes, input.size);
@@ -62,10 +64,12 @@ static void check_chunks(struct input input)
 static void run(struct input input)
 {
     struct damage damage = TAKE(&input, struct damage);
-    if (damage.flipped_bits || damage.first_part)
+    if (damage.flipped_bits || damage.first_part) {
         check_file(input, damage);
-    else
-        check_chunks(input);
+    } else {
+        check_chunks(input, false);
+        check_chunks(input, true);
+    }
 }
 
 static void seed(GPtrArray *seeds)

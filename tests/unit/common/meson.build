@@ -1,7 +1,7 @@
 stream_fixture = static_library('stream-fixture', 'stream-fixture.c', dependencies: common_dep)
 
-foreach name : ['byte-cursor', 'chunk', 'chunk-hostile', 'container-cgroup',
-                'selection', 'stream-file']
+foreach name : ['byte-cursor', 'chunk', 'chunk-compact', 'chunk-hostile',
+                'container-cgroup', 'selection', 'stream-file']
   test(name,
     executable('test-' + name, 'test-' + name + '.c',
       link_with: stream_fixture,

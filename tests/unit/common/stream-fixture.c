@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 
+#include "common/stream/lives.h"
+
 struct fixture *fixture_new(void)
 {
-    struct fixture *fixture = g_new(struct fixture, 1);
+    struct fixture *fixture = g_new0(struct fixture, 1);
     fixture->sent_dictionary = dictionary_new();
     fixture->sent = batch_new();
     fixture->writer = chunk_writer_new(0);
@@ -225,6 +227,55 @@ void fixture_add_random(struct fixture *fixture, GRand *random, int count)
     }
 }
 
+/* Returns the entry after an exec, which is at `time_ns`. */
+static uint32_t add_random_exec(struct dictionary *dictionary, GRand *random, uint32_t process,
+                                int64_t time_ns)
+{
+    struct process_entry entry = *dictionary_process(dictionary, process);
+    entry.since_ns = time_ns;
+    entry.name = dictionary_add_string(dictionary, below(random, 2) ? "ls" : "sort");
+    if (!below(random, 4)) {
+        entry.label = any_string(dictionary, random);
+        entry.container = any_string(dictionary, random);
+        entry.host_name = any_string(dictionary, random);
+        entry.pool = below(random, 4) ? POOL_NONE : POOL_OF_PROCESSES;
+        entry.nested[0].id += below(random, 2);
+    }
+    return dictionary_add_process(dictionary, &entry);
+}
+
+void fixture_add_random_lives(struct fixture *fixture, GRand *random, int count)
+{
+    struct dictionary *dictionary = fixture->sent_dictionary;
+    GArray *events = fixture->sent->events;
+    for (int i = 0; i < count; i++) {
+        add_random_task(dictionary, random);
+        uint32_t process = any_id(dictionary, random, ENTRY_PROCESS);
+        int64_t time_ns = dictionary_process(dictionary, process)->start_ns;
+        for (uint32_t left = below(random, below(random, 16) ? 6 : 3 * LIFE_MAX_STEPS); left--;) {
+            uint32_t kind = EVENT_START + below(random, EVENT_CONNECT);
+            time_ns = chunk_table_time(time_ns, below(random, 3) * below(random, 100000));
+            if (kind == EVENT_EXEC)
+                process = add_random_exec(dictionary, random, process, time_ns);
+            struct event event = {
+                .time_ns = below(random, 16) ? time_ns : any_moment(random),
+                .value = below(random, 16) ? below(random, 2) : any_number(random),
+                .kind = kind,
+                .process = process,
+                .name = kind == EVENT_LOAD ? any_string(dictionary, random) : 0,
+            };
+            g_array_insert_val(events, events->len - below(random, MIN(events->len, 4) + 1), event);
+        }
+    }
+}
+
+void fixture_make_compact(struct fixture *fixture)
+{
+    chunk_writer_free(fixture->writer);
+    fixture->writer = chunk_writer_new_compact(0);
+    fixture->is_compact = true;
+}
+
 void fixture_write(struct fixture *fixture)
 {
     g_byte_array_set_size(fixture->bytes, 0);
@@ -243,14 +294,18 @@ bool fixture_read(struct fixture *fixture, GError **error)
     return !*error;
 }
 
+static char *describe(const struct dictionary *dictionary, const struct batch *batch,
+                      bool is_compact);
+
 void fixture_round_trip(struct fixture *fixture)
 {
     g_autoptr(GError) error = NULL;
     fixture_write(fixture);
     fixture_read(fixture, &error);
     g_assert_no_error(error);
-    g_autofree char *sent = describe_batch(fixture->sent_dictionary, fixture->sent);
-    g_autofree char *received = describe_batch(fixture->dictionary, fixture->received);
+    g_autofree char *sent = describe(fixture->sent_dictionary, fixture->sent, fixture->is_compact);
+    g_autofree char *received =
+        describe(fixture->dictionary, fixture->received, fixture->is_compact);
     g_assert_cmpstr(received, ==, sent);
     batch_clear(fixture->sent);
 }
@@ -289,31 +344,67 @@ static void describe_location(GString *out, const struct dictionary *dictionary,
     }
 }
 
-static void describe_process(GString *out, const struct dictionary *dictionary, uint32_t id)
+static int64_t describe_time(int64_t time_ns, bool is_rounded)
+{
+    return is_rounded ? life_time_in_units(time_ns) : time_ns;
+}
+
+static void describe_process(GString *out, const struct dictionary *dictionary, uint32_t id,
+                             bool is_compact)
 {
     for (; id; id = dictionary_process(dictionary, id)->parent) {
         const struct process_entry *process = dictionary_process(dictionary, id);
-        g_string_append_printf(
-            out, " process(%" PRId64 " %" PRId64 " %u %s %s %u %u)", process->start_ns,
-            process->since_ns, process->pid, dictionary_string(dictionary, process->name),
-            dictionary_string(dictionary, process->cgroup), process->uid, process->dumpable);
+        g_string_append_printf(out, " process(%" PRId64 " %" PRId64 " %u %s %s %u %u)",
+                               describe_time(process->start_ns, is_compact),
+                               describe_time(process->since_ns, is_compact), process->pid,
+                               dictionary_string(dictionary, process->name),
+                               dictionary_string(dictionary, process->cgroup), process->uid,
+                               process->dumpable);
         for (int level = 0; level < NESTED_NAMESPACES_MAX; level++)
             g_string_append_printf(out, " %u:%u", process->nested[level].pid_namespace,
                                    process->nested[level].id);
+        if (process->label || process->container || process->host_name || process->pool)
+            g_string_append_printf(
+                out, " (%s %s %s %u)", dictionary_string(dictionary, process->label),
+                dictionary_string(dictionary, process->container),
+                dictionary_string(dictionary, process->host_name), process->pool);
     }
 }
 
-static void describe_thread(GString *out, const struct dictionary *dictionary, uint32_t id)
+static void describe_thread(GString *out, const struct dictionary *dictionary, uint32_t id,
+                            bool is_compact)
 {
     const struct thread_entry *thread = dictionary_thread(dictionary, id);
     g_string_append_printf(out, " thread(%u %s)", thread->tid,
                            dictionary_string(dictionary, thread->name));
     for (int level = 0; level < NESTED_NAMESPACES_MAX; level++)
         g_string_append_printf(out, " %u", thread->nested_tids[level]);
-    describe_process(out, dictionary, thread->process);
+    describe_process(out, dictionary, thread->process, is_compact);
 }
 
-char *describe_batch(const struct dictionary *dictionary, const struct batch *batch)
+static char *describe_event(const struct dictionary *dictionary, const struct event *event,
+                            bool is_compact)
+{
+    GString *out = g_string_new(NULL);
+    int64_t time_ns = describe_time(event->time_ns, is_compact && life_can_hold(dictionary, event));
+    g_string_append_printf(out, "\nevent %" PRId64 " %" PRId64 " %" PRIu64 " %u %u %s", time_ns,
+                           event->duration_ns, event->value, event->kind, event->cause,
+                           dictionary_string(dictionary, event->name));
+    if (event->stolen_us)
+        g_string_append_printf(out, " stolen %u", event->stolen_us);
+    describe_process(out, dictionary, event->process, is_compact);
+    describe_thread(out, dictionary, event->thread, is_compact);
+    return g_string_free(out, FALSE);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    return g_strcmp0(*(char *const *)left, *(char *const *)right);
+}
+
+/* With `is_compact`, leaves out what the compact form does not keep. */
+static char *describe(const struct dictionary *dictionary, const struct batch *batch,
+                      bool is_compact)
 {
     GString *out = g_string_new(NULL);
     for (guint i = 0; i < batch->samples->len; i++) {
@@ -322,20 +413,19 @@ char *describe_batch(const struct dictionary *dictionary, const struct batch *ba
                                sample->weight_ns, sample->flags);
         if (sample->stolen_us)
             g_string_append_printf(out, " stolen %u", sample->stolen_us);
-        describe_thread(out, dictionary, sample->thread);
+        describe_thread(out, dictionary, sample->thread, is_compact);
         for (uint32_t id = sample->stack; id; id = dictionary_stack(dictionary, id)->parent)
             describe_location(out, dictionary, dictionary_stack(dictionary, id)->location);
     }
-    for (guint i = 0; i < batch->events->len; i++) {
-        const struct event *event = &g_array_index(batch->events, struct event, i);
-        g_string_append_printf(out, "\nevent %" PRId64 " %" PRId64 " %" PRIu64 " %u %u %s",
-                               event->time_ns, event->duration_ns, event->value, event->kind,
-                               event->cause, dictionary_string(dictionary, event->name));
-        if (event->stolen_us)
-            g_string_append_printf(out, " stolen %u", event->stolen_us);
-        describe_process(out, dictionary, event->process);
-        describe_thread(out, dictionary, event->thread);
-    }
+    g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < batch->events->len; i++)
+        g_ptr_array_add(
+            events,
+            describe_event(dictionary, &g_array_index(batch->events, struct event, i), is_compact));
+    if (is_compact)
+        g_ptr_array_sort(events, compare_lines);
+    for (guint i = 0; i < events->len; i++)
+        g_string_append(out, events->pdata[i]);
     for (guint i = 0; i < batch->sources->len; i++) {
         const struct source_text *source = &g_array_index(batch->sources, struct source_text, i);
         g_string_append_printf(out, "\nsource %s:%u %d %u",
@@ -344,6 +434,11 @@ char *describe_batch(const struct dictionary *dictionary, const struct batch *ba
         describe_module(out, dictionary, source->module);
     }
     return g_string_free(out, FALSE);
+}
+
+char *describe_batch(const struct dictionary *dictionary, const struct batch *batch)
+{
+    return describe(dictionary, batch, false);
 }
 
 void fixture_assert_sample(const struct fixture *fixture, guint index, const char *expected)

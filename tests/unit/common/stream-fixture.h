@@ -14,6 +14,7 @@ struct fixture {
     struct dictionary *dictionary;
     struct batch *received;
     struct chunk_reader *reader;
+    bool is_compact;
 };
 
 struct fixture *fixture_new(void);
@@ -25,6 +26,12 @@ uint32_t fixture_add_thread(struct fixture *fixture, const char *name, uint32_t 
 uint32_t fixture_add_stack(struct fixture *fixture, const char *module, const char *functions);
 void fixture_add_sample(struct fixture *fixture, uint32_t thread, uint32_t stack);
 void fixture_add_random(struct fixture *fixture, GRand *random, int count);
+/* Adds the lifecycle events of `count` processes, not quite in order. */
+void fixture_add_random_lives(struct fixture *fixture, GRand *random, int count);
+
+/* Replaces the writer with a compact one. A round trip may then round times and reorder events as
+ * that writer does. */
+void fixture_make_compact(struct fixture *fixture);
 
 /* Replaces `bytes` with the chunks of `sent`. */
 void fixture_write(struct fixture *fixture);

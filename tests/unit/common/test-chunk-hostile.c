@@ -1,7 +1,7 @@
 /* Reads chunks that our writer would never produce. The tests spell out each column's numbers, so
  * they also check that the released encoding does not change. */
 #include "common/error.h"
-#include "common/stream/chunk-table.h"
+#include "common/stream/lives.h"
 #include "tests/unit/common/stream-fixture.h"
 
 /* The arrays last until the end of the enclosing block. */
@@ -121,6 +121,58 @@ static void test_samples_and_events(void)
     assert_refused(&chunk, "a duration is out of range");
 }
 
+static void test_shapes(void)
+{
+    Profd__Steps steps = PROFD__STEPS__INIT;
+    Profd__Chunk chunk = PROFD__CHUNK__INIT;
+    chunk.steps = &steps;
+    SET(steps, kind, STEP_NEW_ENTRY, EVENT_START);
+    SET(steps, is_last, 0, 1);
+    assert_refused(&chunk, "ids are repeated or out of range");
+    steps.first_id = 1;
+    SET(steps, is_last, 0);
+    assert_refused(&chunk, "a shape is too long");
+    SET(steps, is_last, 1, 1);
+    assert_refused(&chunk, "an entry of a shape has no event");
+    SET(steps, kind, EVENT_START, EVENT_START);
+    assert_refused(&chunk, "a shape begins with an event");
+    SET(steps, kind, STEP_NEW_ENTRY, STEP_NEW_ENTRY, EVENT_START);
+    SET(steps, is_last, 0, 0, 1);
+    assert_refused(&chunk, "an entry of a shape has no event");
+    SET(steps, kind, [LIFE_MAX_STEPS] = EVENT_START);
+    SET(steps, is_last, [LIFE_MAX_STEPS] = 1);
+    assert_refused(&chunk, "a shape is too long");
+}
+
+static void test_lives(void)
+{
+    Profd__Steps steps = PROFD__STEPS__INIT;
+    Profd__Lives lives = PROFD__LIVES__INIT;
+    Profd__Chunk chunk = PROFD__CHUNK__INIT;
+    chunk.steps = &steps;
+    chunk.lives = &lives;
+    steps.first_id = 1;
+    SET(steps, kind, STEP_NEW_ENTRY, EVENT_START, EVENT_EXIT);
+    SET(steps, is_last, 0, 0, 1);
+    SET(steps, timing, STEP_AT_ONCE, STEP_AT_ONCE, STEP_LATER);
+    SET(lives, shape, 1);
+    assert_refused(&chunk, "a unit is out of range");
+    lives.time_unit_ns = TIME_MAX_NS;
+    assert_refused(&chunk, "a step has no delay");
+    SET(lives, other_delays, UINT64_MAX);
+    assert_refused(&chunk, "a time is out of range");
+    SET(lives, other_delays, 0);
+    SET_SIGNED(lives, start, INT64_MIN);
+    assert_refused(&chunk, "a time is out of range");
+
+    lives.n_start = steps.n_timing = 0;
+    lives.n_shape = TABLE_MAX_ROWS / steps.n_kind + 1;
+    g_autofree uint64_t *many = lives.shape = g_new(uint64_t, lives.n_shape);
+    for (size_t i = 0; i < lives.n_shape; i++)
+        many[i] = 1;
+    assert_refused(&chunk, "a table has too many rows");
+}
+
 static void test_far_ids_and_later_values(void)
 {
     Profd__Stacks stacks = PROFD__STACKS__INIT;
@@ -214,13 +266,16 @@ static void assert_promises_kept(const struct fixture *fixture)
 /* Checksums do not protect the reader: the socket has none, and a forged file has a valid one. */
 static void test_mutated_chunks(void)
 {
-    for (guint32 seed = 0; seed < 3000; seed++) {
+    for (guint32 seed = 0; seed < 4500; seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         scoped(fixture) fixture = fixture_new();
+        if (seed >= 3000)
+            fixture_make_compact(fixture);
         for (int chunk = 0; chunk < 2; chunk++) {
             g_autoptr(GError) error = NULL;
             batch_clear(fixture->sent);
-            fixture_add_random(fixture, random, 3);
+            fixture_add_random(fixture, random, fixture->is_compact ? 1 : 3);
+            fixture_add_random_lives(fixture, random, fixture->is_compact ? 4 : 0);
             fixture_write(fixture);
             fixture->bytes->data[g_rand_int(random) % fixture->bytes->len] ^=
                 1 << g_rand_int_range(random, 0, 8);
@@ -238,6 +293,8 @@ int main(int argc, char **argv)
     g_test_add_func("/chunk-hostile/tasks", test_tasks);
     g_test_add_func("/chunk-hostile/strings", test_strings);
     g_test_add_func("/chunk-hostile/names", test_names);
+    g_test_add_func("/chunk-hostile/shapes", test_shapes);
+    g_test_add_func("/chunk-hostile/lives", test_lives);
     g_test_add_func("/chunk-hostile/samples-and-events", test_samples_and_events);
     g_test_add_func("/chunk-hostile/far-ids-and-later-values", test_far_ids_and_later_values);
     g_test_add_func("/chunk-hostile/documented-coding", test_documented_coding);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/clock.h"
+#include "common/stream/lives.h"
 #include "daemon/query/cursor.h"
 #include "tests/unit/pipeline/replay/fake-sampler.h"
 
@@ -51,8 +52,10 @@ static char *event_line(const struct dictionary *dictionary, const struct event 
     static const char *const kinds[] = {"unknown", "start", "exec",   "exit",  "load", "first-run",
                                         "connect", "mark",  "region", "total", "loss", "gap"};
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%6" PRId64 " %s", (event->time_ns - origin_ns) / NS_PER_MS,
-                    kinds[event->kind]);
+    /* History rounds lifecycle events down, so an event at a whole millisecond comes just before.
+     */
+    int64_t time_ns = event->time_ns + (event_is_lifecycle(event) ? LIFE_TIME_UNIT_NS : 0);
+    g_string_printf(text, "%6" PRId64 " %s", (time_ns - origin_ns) / NS_PER_MS, kinds[event->kind]);
     if (event->process)
         append_process(g_string_append_c(text, ' '), dictionary, event->process);
     uint32_t parent = dictionary_process(dictionary, event->process)->parent;
