@@ -19,7 +19,7 @@ common_dep = declare_dependency(
     'stream/framing.c',
     'stream/id-map.c',
     'stream/intern-table.c',
-    'stream/lives.c',
+    'stream/life-list.c',
     'stream/stream-file.c',
     dependencies: common_dependencies),
   dependencies: common_dependencies)

@@ -9,7 +9,7 @@
 #include "common/error.h"
 #include "common/stream/chunk-table.h"
 #include "common/stream/id-map.h"
-#include "common/stream/lives.h"
+#include "common/stream/life-list.h"
 
 #define PREFETCH_ROWS 16
 #define HELD_MAX_BYTES ((size_t)2 << 30)

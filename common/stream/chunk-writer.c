@@ -11,7 +11,7 @@
 #include "common/stream/chunk-table.h"
 #include "common/stream/framing.h"
 #include "common/stream/intern-table.h"
-#include "common/stream/lives.h"
+#include "common/stream/life-list.h"
 
 /* A chunk ends once `max_bytes`, the upper bound on its encoded size, reaches this. That leaves
  * room in a Record for the row or source text that crossed the limit. */
@@ -465,8 +465,8 @@ static void write_events(struct chunk_writer *writer, const GArray *events)
     }
     if (!writer->is_compact)
         return;
-    scoped(lives) lives = lives_new(writer->dictionary, events, writer->shift_ns);
-    for (const struct life *life; (life = lives_next(lives));)
+    scoped(life_list) lives = life_list_new(writer->dictionary, events, writer->shift_ns);
+    for (const struct life *life; (life = life_list_next(lives));)
         write_life(writer, life);
 }
 

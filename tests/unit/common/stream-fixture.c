@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "common/stream/lives.h"
+#include "common/stream/life-list.h"
 
 struct fixture *fixture_new(void)
 {

@@ -1,5 +1,5 @@
 /* The compact form of chunks, which the daemon's own files have. */
-#include "common/stream/lives.h"
+#include "common/stream/life-list.h"
 #include "common/stream/stream-file.h"
 #include "tests/unit/common/stream-fixture.h"
 

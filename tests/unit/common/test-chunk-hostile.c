@@ -1,7 +1,7 @@
 /* Reads chunks that our writer would never produce. The tests spell out each column's numbers, so
  * they also check that the released encoding does not change. */
 #include "common/error.h"
-#include "common/stream/lives.h"
+#include "common/stream/life-list.h"
 #include "tests/unit/common/stream-fixture.h"
 
 /* The arrays last until the end of the enclosing block. */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "common/clock.h"
-#include "common/stream/lives.h"
+#include "common/stream/life-list.h"
 #include "daemon/query/cursor.h"
 #include "tests/unit/pipeline/replay/fake-sampler.h"
 

@@ -32,11 +32,11 @@ bool life_can_hold(const struct dictionary *dictionary, const struct event *even
 
 /* Takes those of `events` that life_can_hold(), and adds `shift_ns` to their times. Borrows its
  * arguments. */
-struct lives *lives_new(const struct dictionary *dictionary, const GArray *events,
-                        int64_t shift_ns);
-void lives_free(struct lives *lives);
-DEFINE_SCOPED(lives, lives_free)
+struct life_list *life_list_new(const struct dictionary *dictionary, const GArray *events,
+                                int64_t shift_ns);
+void life_list_free(struct life_list *lives);
+DEFINE_SCOPED(life_list, life_list_free)
 
 /* Returns the lives in order of start, then NULL. A result is valid until the next call. A process
  * with too many steps for one life has several. */
-const struct life *lives_next(struct lives *lives);
+const struct life *life_list_next(struct life_list *lives);

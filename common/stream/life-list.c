@@ -1,4 +1,4 @@
-#include "common/stream/lives.h"
+#include "common/stream/life-list.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +15,7 @@ struct run {
     uint32_t event_count;
 };
 
-struct lives {
+struct life_list {
     const struct dictionary *dictionary;
     const struct event *events;
     int64_t shift_ns;
@@ -37,7 +37,7 @@ bool life_can_hold(const struct dictionary *dictionary, const struct event *even
            !dictionary_process(dictionary, event->process)->pool;
 }
 
-static int64_t in_units(const struct lives *lives, int64_t time_ns)
+static int64_t in_units(const struct life_list *lives, int64_t time_ns)
 {
     return life_time_in_units(chunk_table_time(time_ns, lives->shift_ns));
 }
@@ -53,9 +53,10 @@ static int compare_runs(const void *left, const void *right)
                ?: ORDER(first->first_event, second->first_event);
 }
 
-struct lives *lives_new(const struct dictionary *dictionary, const GArray *events, int64_t shift_ns)
+struct life_list *life_list_new(const struct dictionary *dictionary, const GArray *events,
+                                int64_t shift_ns)
 {
-    struct lives *lives = g_new0(struct lives, 1);
+    struct life_list *lives = g_new0(struct life_list, 1);
     lives->dictionary = dictionary;
     lives->events = (const struct event *)events->data;
     lives->shift_ns = shift_ns;
@@ -87,7 +88,7 @@ struct lives *lives_new(const struct dictionary *dictionary, const GArray *event
     return lives;
 }
 
-void lives_free(struct lives *lives)
+void life_list_free(struct life_list *lives)
 {
     g_free(lives->runs);
     g_array_unref(lives->entry_events);
@@ -102,7 +103,7 @@ static int compare_events(const void *left, const void *right)
                ?: ORDER(first->kind, second->kind) ?: ORDER(first->name, second->name);
 }
 
-static void gather_next_entry(struct lives *lives)
+static void gather_next_entry(struct life_list *lives)
 {
     GArray *events = g_array_set_size(lives->entry_events, 0);
     lives->next_event = 0;
@@ -120,7 +121,7 @@ static void gather_next_entry(struct lives *lives)
 }
 
 /* Returns the first event that no life has taken, or NULL. */
-static const struct event *peek_event(struct lives *lives)
+static const struct event *peek_event(struct life_list *lives)
 {
     if (lives->next_event == lives->entry_events->len) {
         if (lives->next_run == lives->run_count)
@@ -130,7 +131,8 @@ static const struct event *peek_event(struct lives *lives)
     return g_array_index(lives->entry_events, const struct event *, lives->next_event);
 }
 
-static struct life_row describe_life(const struct lives *lives, const struct process_entry *entry)
+static struct life_row describe_life(const struct life_list *lives,
+                                     const struct process_entry *entry)
 {
     struct life_row row = {
         .start = in_units(lives, entry->start_ns),
@@ -141,14 +143,14 @@ static struct life_row describe_life(const struct lives *lives, const struct pro
     return row;
 }
 
-static bool is_same_life(const struct lives *lives, const struct process_entry *entry)
+static bool is_same_life(const struct life_list *lives, const struct process_entry *entry)
 {
     const struct life_row *row = &lives->life.row;
     return entry->pid == row->pid && in_units(lives, entry->start_ns) == row->start &&
            entry->parent == row->parent && !memcmp(entry->nested, row->nested, sizeof row->nested);
 }
 
-static void add_step(struct lives *lives, struct step_row step, int64_t time_ns)
+static void add_step(struct life_list *lives, struct step_row step, int64_t time_ns)
 {
     struct life *life = &lives->life;
     int64_t delay = in_units(lives, time_ns) - in_units(lives, lives->time_ns);
@@ -159,7 +161,7 @@ static void add_step(struct lives *lives, struct step_row step, int64_t time_ns)
     life->steps[life->step_count++] = step;
 }
 
-static void add_entry_step(struct lives *lives, const struct process_entry *entry)
+static void add_entry_step(struct life_list *lives, const struct process_entry *entry)
 {
     struct step_row step = {
         .kind = STEP_NEW_ENTRY,
@@ -174,7 +176,7 @@ static void add_entry_step(struct lives *lives, const struct process_entry *entr
     add_step(lives, step, entry->since_ns);
 }
 
-const struct life *lives_next(struct lives *lives)
+const struct life *life_list_next(struct life_list *lives)
 {
     const struct event *event = peek_event(lives);
     if (!event)
