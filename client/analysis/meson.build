@@ -31,6 +31,7 @@ client_sources += files(
   'timeline-samples.c',
   'timeline-stalls.c',
   'timeline-stretches.c',
+  'timeline-thinning.c',
   'timeline-totals.c',
   'timeline.c',
   'track-plan.c',

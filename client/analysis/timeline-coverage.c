@@ -73,3 +73,15 @@ int64_t coverage_data_ns(const struct coverage *coverage, struct range span)
 {
     return data_before_ns(coverage, span.until_ns) - data_before_ns(coverage, span.since_ns);
 }
+
+bool coverage_take_run(const struct coverage *coverage, struct range *span, struct range *run)
+{
+    const struct run *runs = (const struct run *)coverage->runs->data;
+    size_t index = LOWER_BOUND(i, coverage->runs->len, runs[i].range.until_ns <= span->since_ns);
+    if (index == coverage->runs->len)
+        return false;
+    *run = (struct range){MAX(runs[index].range.since_ns, span->since_ns),
+                          MIN(runs[index].range.until_ns, span->until_ns)};
+    span->since_ns = run->until_ns;
+    return run->since_ns < run->until_ns;
+}

@@ -12,3 +12,6 @@ DEFINE_SCOPED(coverage, coverage_free)
 
 /* Returns the time in `span` that has data. Time outside the coverage's range has none. */
 int64_t coverage_data_ns(const struct coverage *coverage, struct range span);
+/* Removes from the front of `span` everything up to the end of its first run of data, and gives
+ * that run. Returns false if `span` has no data. */
+bool coverage_take_run(const struct coverage *coverage, struct range *span, struct range *run);

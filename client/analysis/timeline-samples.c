@@ -1,8 +1,8 @@
 /* Fills a timeline's tracks from samples. Each sample is spread over the time that it stands for,
  * so that a steady load looks level at any bucket length. A CPU sample is centred on its time, and
- * a wait starts at its time. */
-#include "client/analysis/timeline-coverage.h"
+ * a wait starts at its time. timeline-thinning.h places the heavy samples of thinned history. */
 #include "client/analysis/timeline-stretches.h"
+#include "client/analysis/timeline-thinning.h"
 #include "client/analysis/track-plan.h"
 #include "client/analysis/track.h"
 #include "client/model/view-samples.h"
@@ -34,10 +34,13 @@ struct builder {
     GPtrArray *track_samples;         /* for each track, an array of struct track_sample */
     struct attribution *attributions; /* indexed by the view's stack id */
 
-    double all_squared_weights; /* summed over all CPU samples, in ns² */
+    /* These are summed over the CPU samples that are centred on their time. */
+    double centred_ns;
+    double centred_squared_weights; /* in ns² */
 
     struct track *track;
     struct stretch_finder stretches;
+    struct spreader spreader;
 };
 
 /* Returns the innermost user function on the path. If there is none, returns the innermost function
@@ -67,20 +70,33 @@ static void add_highlight(struct bucket *bucket, enum colour colour, int64_t tim
     }
 }
 
+static struct spread spread_cpu_sample(struct builder *builder, const struct sample *sample)
+{
+    struct spread spread = {.left_ns = sample->weight_ns};
+    const struct process *process = process_tree_find(
+        builder->timeline->process_tree,
+        dictionary_thread(builder->view->profile->dictionary, sample->thread)->process);
+    if (spreader_find_step(&builder->spreader, sample, process, &spread.span))
+        return spread;
+    spread.span.since_ns = sample->time_ns - sample->weight_ns / 2;
+    spread.span.until_ns = spread.span.since_ns + sample->weight_ns;
+    builder->centred_ns += (double)sample->weight_ns;
+    builder->centred_squared_weights += (double)sample->weight_ns * (double)sample->weight_ns;
+    return spread;
+}
+
 static void add_cpu_sample(struct builder *builder, const struct sample *sample,
                            struct attribution attribution)
 {
     enum colour colour = attribution.colour;
     struct track *track = builder->track;
-    int64_t since_ns = sample->time_ns - sample->weight_ns / 2;
-    struct range span = {since_ns, since_ns + sample->weight_ns};
+    struct spread spread = spread_cpu_sample(builder, sample);
     uint32_t index;
-    for (int64_t part_ns; grid_take(builder->grid, &span, &index, &part_ns);) {
+    for (int64_t part_ns; spread_take(&spread, builder->grid, &index, &part_ns);) {
         stretch_finder_add(&builder->stretches, TIME_ON_CPU, sample, attribution.function, index,
                            part_ns);
         track_ensure_bucket(track, index)->cpu_ns += part_ns;
         track_ensure_bucket(builder->timeline->total, index)->cpu_ns += part_ns;
-        builder->all_squared_weights += (double)part_ns * (double)sample->weight_ns;
         if (colour != COLOUR_NONE) {
             add_highlight(track_ensure_bucket(track, index), colour, part_ns);
             add_highlight(track_ensure_bucket(builder->timeline->total, index), colour, part_ns);
@@ -91,9 +107,9 @@ static void add_cpu_sample(struct builder *builder, const struct sample *sample,
 static void add_wait(struct builder *builder, const struct sample *wait,
                      struct attribution attribution)
 {
-    struct wait_spread spread = wait_spread_of(wait);
+    struct spread spread = spread_of_wait(wait);
     uint32_t index;
-    for (int64_t share_ns; wait_spread_take(&spread, builder->grid, &index, &share_ns);) {
+    for (int64_t share_ns; spread_take(&spread, builder->grid, &index, &share_ns);) {
         track_add_wait(builder->track, index, attribution.flags, share_ns);
         track_add_wait(builder->timeline->total, index, attribution.flags, share_ns);
         stretch_finder_add(&builder->stretches, TIME_WAITING, wait, attribution.function, index,
@@ -104,10 +120,22 @@ static void add_wait(struct builder *builder, const struct sample *wait,
     }
 }
 
+static void count_heavy_samples(struct builder *builder, const GArray *track_samples)
+{
+    for (guint i = 0; builder->timeline->thinned->len && i < track_samples->len; i++) {
+        guint index = g_array_index(track_samples, struct track_sample, i).sample;
+        struct sample sample = view_sample_at(builder->view, index).sample;
+        if (!(sample.flags & SAMPLE_OFF_CPU))
+            spreader_count(&builder->spreader, &sample);
+    }
+}
+
 static void fill_track(struct builder *builder, struct track *track, const GArray *track_samples)
 {
     builder->track = track;
     stretch_finder_init(&builder->stretches, track, builder->grid.count);
+    spreader_init(&builder->spreader, builder->timeline->thinned);
+    count_heavy_samples(builder, track_samples);
     for (guint i = 0; i < track_samples->len; i++) {
         struct track_sample upcoming = g_array_index(
             track_samples, struct track_sample, MIN(i + PREFETCH_SAMPLES, track_samples->len - 1));
@@ -119,6 +147,7 @@ static void fill_track(struct builder *builder, struct track *track, const GArra
         (sample.flags & SAMPLE_OFF_CPU ? add_wait : add_cpu_sample)(
             builder, &sample, builder->attributions[track_sample.stack]);
     }
+    spreader_clear(&builder->spreader);
     stretch_finder_finish(&builder->stretches);
 }
 
@@ -160,10 +189,7 @@ static void sort_into_tracks(struct builder *builder, const uint32_t *track_of_t
 static double *find_divisors_ns(const struct builder *builder)
 {
     const struct timeline *timeline = builder->timeline;
-    double cpu_ns = 1;
-    for (uint32_t i = 0; i < timeline->bucket_count; i++)
-        cpu_ns += (double)track_bucket(timeline->total, i).cpu_ns;
-    double usual_weight_ns = builder->all_squared_weights / cpu_ns;
+    double usual_weight_ns = builder->centred_squared_weights / (builder->centred_ns + 1);
     scoped(coverage) coverage =
         coverage_new(timeline->gaps, timeline->range, (int64_t)(usual_weight_ns / 2));
     double bucket_ns = (double)timeline->bucket_ns;
@@ -183,6 +209,20 @@ static void set_loads(void *pointer, void *context)
         struct bucket *bucket = &g_array_index(track->buckets, struct bucket, i);
         bucket->load = (double)bucket->cpu_ns / divisors_ns[track->first_bucket + i];
     }
+}
+
+static void find_peak(struct timeline *timeline, struct grid grid)
+{
+    g_autofree double *loads = g_new(double, timeline->bucket_count);
+    for (uint32_t i = 0; i < timeline->bucket_count; i++)
+        loads[i] = track_bucket(timeline->total, i).load;
+    struct range peak = grid_find_peak(grid, loads);
+    timeline->peak_period_ns = timeline->bucket_ns;
+    int64_t middle_ns = peak.since_ns + (peak.until_ns - peak.since_ns) / 2;
+    const struct thinned_period *period = thinned_period_at(timeline->thinned, middle_ns);
+    struct range cell = period ? thinned_period_cell(period, middle_ns) : peak;
+    timeline->peak =
+        (struct range){MIN(peak.since_ns, cell.since_ns), MAX(peak.until_ns, cell.until_ns)};
 }
 
 void timeline_fill_from_samples(struct timeline *timeline, const struct view *view)
@@ -208,8 +248,5 @@ void timeline_fill_from_samples(struct timeline *timeline, const struct view *vi
     g_autofree double *divisors_ns = find_divisors_ns(&builder);
     set_loads(timeline->total, divisors_ns);
     g_ptr_array_foreach(timeline->tracks, set_loads, divisors_ns);
-    g_autofree double *loads = g_new(double, timeline->bucket_count);
-    for (uint32_t i = 0; i < timeline->bucket_count; i++)
-        loads[i] = track_bucket(timeline->total, i).load;
-    timeline->peak = grid_find_peak(builder.grid, loads);
+    find_peak(timeline, builder.grid);
 }

@@ -23,7 +23,8 @@ static struct timeline_stall *find_alike(GArray *stalls, const struct timeline_s
 {
     for (guint i = 0; i < stalls->len; i++) {
         struct timeline_stall *kept = &g_array_index(stalls, struct timeline_stall, i);
-        if (kept->pid == wanted->pid && kept->stall.function == wanted->stall.function &&
+        if (kept->pid == wanted->pid && (kept->pid || kept->process == wanted->process) &&
+            kept->stall.function == wanted->stall.function &&
             kept->stall.reason == wanted->stall.reason && kept->stall.start_ns < range.until_ns &&
             range.since_ns < stall_range(&kept->stall).until_ns)
             return kept;

@@ -1,6 +1,6 @@
 #include "client/analysis/timeline.h"
 
-#include "client/analysis/timeline-coverage.h"
+#include "client/analysis/timeline-thinning.h"
 #include "client/analysis/track.h"
 #include "common/clock.h"
 
@@ -104,12 +104,17 @@ static int compare_tracks(const void *left, const void *right)
     return strcmp(first->name, second->name);
 }
 
-static void measure_data(struct timeline *timeline)
+static void measure_data(struct timeline *timeline, const struct profile *profile)
 {
     scoped(coverage) coverage = coverage_new(timeline->gaps, timeline->range, 0);
     timeline->data_ns = g_new(int64_t, timeline->bucket_count);
     for (uint32_t i = 0; i < timeline->bucket_count; i++)
         timeline->data_ns[i] = coverage_data_ns(coverage, timeline_bucket_range(timeline, i));
+    timeline->thinned = thinned_periods_new(profile, coverage);
+    for (guint i = 0; i < timeline->thinned->len; i++)
+        timeline->period_ns =
+            MAX(timeline->period_ns,
+                g_array_index(timeline->thinned, struct thinned_period, i).cell_ns);
 }
 
 static struct timeline *make(const struct view *view, const struct profile *totals,
@@ -136,7 +141,7 @@ static struct timeline *make(const struct view *view, const struct profile *tota
         .losses = g_array_new(FALSE, FALSE, sizeof(struct event)),
     };
     add_events(timeline, view->profile);
-    measure_data(timeline);
+    measure_data(timeline, totals ?: view->profile);
     if (kind == TRACK_NAME)
         timeline_fill_from_totals(timeline, view, totals);
     else
@@ -170,6 +175,7 @@ void timeline_free(struct timeline *timeline)
     if (!timeline)
         return;
     g_free(timeline->data_ns);
+    g_array_unref(timeline->thinned);
     g_free(timeline->track_of_thread);
     track_free(timeline->total);
     g_ptr_array_unref(timeline->tracks);

@@ -27,7 +27,7 @@ struct bucket {
     int64_t stalled_ns;      /* the part of `off_cpu_ns` that is not idle */
     enum wait_reason reason; /* the reason that has the most of `stalled_ns` */
     /* The average number of busy CPUs, over the time that has data. For TRACK_NAME it is the
-     * highest load in any 10 s period, so that spikes stay visible. */
+     * highest load in any period of the totals, so that spikes stay visible. */
     double load;
     int64_t highlighted_ns; /* the part of `cpu_ns` on highlighted paths */
     /* The colour of the highlight that has over half of `highlighted_ns`. If none has, the colour
@@ -57,6 +57,7 @@ struct track {
     const struct process *process; /* NULL if the track covers several processes */
     uint32_t tid;                  /* 0 unless the track is a single thread */
     uint32_t count;                /* the number of processes or threads; 0 for TRACK_NAME */
+    bool has_pool;                 /* it has more than `count`, which history has merged */
     int64_t start_ns;              /* the start of the earliest process; 0 if unknown */
     int64_t cpu_ns;
     int64_t off_cpu_ns;
@@ -88,11 +89,23 @@ struct timeline_mark {
 /* A long single wait. When many threads of a process stall together, the longest stands for all. */
 struct timeline_stall {
     struct stall stall;
-    uint32_t pid;
+    uint32_t pid; /* `pid` and `tid` are 0 in a pool */
     uint32_t tid;
     const char *process; /* its label, as raw bytes */
     const char *thread;  /* its name, as raw bytes; may be empty */
     uint32_t alike; /* the other stalls of the process meanwhile, with this function and reason */
+};
+
+/* Time that comes from one level of thinned history. CPU time is exact for each `cell_ns`, counted
+ * from the Unix epoch. */
+struct thinned_period {
+    struct range range;
+    int64_t cell_ns;
+};
+
+struct peak {
+    struct range range;
+    double load;
 };
 
 struct timeline {
@@ -102,6 +115,9 @@ struct timeline {
     uint32_t bucket_count;
     int64_t *data_ns; /* for each bucket, the time that lies outside gaps */
     int64_t brief_ns; /* shorter-lived processes or threads with one name share a track */
+    GArray *thinned;  /* struct thinned_period, in time order and outside gaps */
+    /* The longest cell of `thinned` or period of the totals. It is 0 for samples in full detail. */
+    int64_t period_ns;
     struct track *total;
     int64_t stolen_ns; /* for TRACK_NAME: the time that the hypervisor took */
     /* struct track, by CPU time plus stalled time (for TRACK_NAME, by peak load), highest first */
@@ -111,9 +127,13 @@ struct timeline {
     GArray *gaps;         /* struct event: the gaps that overlap the range */
     GArray *losses;       /* struct event */
     GArray *stalls;       /* struct timeline_stall, the longest first; see timeline_find_stalls() */
-    /* The time around the highest total load, short enough to fetch its samples. Empty if nothing
-     * ran. */
+    /* The time around the highest total load, and no shorter than a cell of thinned history. Empty
+     * if nothing ran. */
     struct range peak;
+    int64_t peak_period_ns; /* the time that the highest load is an average over */
+    /* For TRACK_NAME, if `peak_period_ns` is less than `period_ns`: the busiest of the longest
+     * periods. Otherwise its load is 0. */
+    struct peak long_peak;
     struct process_tree *process_tree; /* NULL for TRACK_NAME */
 
     /* private */

@@ -1,5 +1,6 @@
 /* Assigns a view's threads to tracks. Brief processes or threads with the same name and container
- * share a track. On separate tracks, each of a thousand compiler runs would look idle. */
+ * share a track. On separate tracks, each of a thousand compiler runs would look idle. A pool of
+ * thinned history counts as brief. */
 #pragma once
 
 #include "client/analysis/timeline.h"

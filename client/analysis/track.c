@@ -65,14 +65,13 @@ GArray *track_stretches(const struct track *track, enum time_kind kind)
                                   : track->stalled;
 }
 
-struct wait_spread wait_spread_of(const struct sample *wait)
+struct spread spread_of_wait(const struct sample *wait)
 {
-    return (struct wait_spread){{wait->time_ns, wait->time_ns + sample_extent_ns(wait)},
-                                wait->weight_ns};
+    return (struct spread){{wait->time_ns, wait->time_ns + sample_extent_ns(wait)},
+                           wait->weight_ns};
 }
 
-bool wait_spread_take(struct wait_spread *spread, struct grid buckets, uint32_t *index,
-                      int64_t *share_ns)
+bool spread_take(struct spread *spread, struct grid buckets, uint32_t *index, int64_t *share_ns)
 {
     struct range *span = &spread->span;
     for (int64_t part_ns; grid_take(buckets, span, index, &part_ns);) {

@@ -11,16 +11,15 @@ void track_free(void *track);
  * call. */
 struct bucket *track_ensure_bucket(struct track *track, uint32_t index);
 
-/* A wait that is being spread over the buckets. */
-struct wait_spread {
+/* A sample's time that is being spread evenly over the buckets. */
+struct spread {
     struct range span;
     int64_t left_ns;
 };
 
-struct wait_spread wait_spread_of(const struct sample *wait);
-/* Takes the share of the wait that falls in its next bucket. Returns false if there is none. */
-bool wait_spread_take(struct wait_spread *spread, struct grid buckets, uint32_t *index,
-                      int64_t *share_ns);
+struct spread spread_of_wait(const struct sample *wait);
+/* Takes the share that falls in its next bucket. Returns false if there is none. */
+bool spread_take(struct spread *spread, struct grid buckets, uint32_t *index, int64_t *share_ns);
 /* Adds waiting to a bucket. `flags` are those of the view's stack. */
 void track_add_wait(struct track *track, uint32_t index, uint32_t flags, int64_t time_ns);
 

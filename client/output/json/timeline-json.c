@@ -57,6 +57,8 @@ static void write_track(struct json_writer *json, const char *key, const struct 
         json_write_uint(json, "pid", track->process->pid);
     if (track->tid)
         json_write_uint(json, "tid", track->tid);
+    if (track->has_pool)
+        json_write_bool(json, "has_pool", true);
     if (track->count)
         json_write_uint(json, "count", track->count);
     json_write_int(json, "cpu_ns", track->cpu_ns);
@@ -119,8 +121,8 @@ static void write_stalls(struct json_writer *json, const struct view *view, cons
         json_write_int(json, "end_ns", stall_range(stall).until_ns);
         json_write_bool(json, "began_earlier", stall->began_earlier);
         json_write_bool(json, "ongoing", stall->is_ongoing);
-        json_write_uint(json, "pid", listed->pid);
-        json_write_uint(json, "tid", listed->tid);
+        json_write_int_or_null(json, "pid", listed->pid);
+        json_write_int_or_null(json, "tid", listed->tid);
         json_write_string(json, "label", listed->process);
         json_write_string(json, "thread", listed->thread);
         json_write_uint(json, "alike", listed->alike);
@@ -155,10 +157,12 @@ void timeline_json_print(FILE *file, const struct view *view, const char *origin
     json_new_line(json);
     json_write_bool(json, "from_totals", timeline->kind == TRACK_NAME);
     json_write_int(json, "bucket_ns", timeline->bucket_ns);
+    json_write_int(json, "period_ns", timeline->period_ns);
     if (timeline->peak.since_ns < timeline->peak.until_ns) {
         json_begin_object(json, "peak");
         json_write_int(json, "since_ns", timeline->peak.since_ns);
         json_write_int(json, "until_ns", timeline->peak.until_ns);
+        json_write_int(json, "period_ns", timeline->peak_period_ns);
         json_end_object(json);
     } else {
         json_write_null(json, "peak");

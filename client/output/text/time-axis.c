@@ -45,15 +45,51 @@ static struct short_text format_offset(int64_t offset_ns, int decimals)
     return result;
 }
 
+static bool is_same_day(int64_t one_ns, int64_t other_ns)
+{
+    struct tm one = local_time(one_ns);
+    struct tm other = local_time(other_ns);
+    return one.tm_year == other.tm_year && one.tm_yday == other.tm_yday;
+}
+
+static bool has_several_days(const struct time_axis *axis)
+{
+    return axis->range.until_ns - axis->range.since_ns >= 2 * NS_PER_DAY;
+}
+
 struct short_text time_axis_label(const struct time_axis *axis, int64_t time_ns)
 {
     if (axis->is_relative && time_ns > axis->zero_ns - NS_PER_MINUTE)
         return format_offset(time_ns - axis->zero_ns, 3);
-    struct tm time = local_time(time_ns);
-    struct tm end = local_time(axis->range.until_ns);
-    if (time.tm_year != end.tm_year || time.tm_yday != end.tm_yday)
+    if (has_several_days(axis) || !is_same_day(time_ns, axis->range.until_ns))
         return format_clock("%m-%d %H:%M:%S", time_ns, 0);
     return format_clock("%H:%M:%S", time_ns, 3);
+}
+
+struct short_text time_axis_dated_label(const struct time_axis *axis, int64_t time_ns,
+                                        int64_t now_ns)
+{
+    if (axis->is_relative || is_same_day(time_ns, now_ns))
+        return time_axis_label(axis, time_ns);
+    bool is_short = axis->range.until_ns - axis->range.since_ns < NS_PER_HOUR;
+    return format_clock("%m-%d %H:%M:%S", time_ns, is_short ? 3 : 0);
+}
+
+struct short_text time_axis_period(int64_t period_ns)
+{
+    static const struct {
+        int64_t length_ns;
+        const char *name;
+    } units[] = {{NS_PER_HOUR, "h"}, {NS_PER_MINUTE, "min"}, {NS_PER_S, "s"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
+        int64_t count = period_ns / units[i].length_ns;
+        if (!count || count >= 60 || period_ns % units[i].length_ns)
+            continue;
+        struct short_text result;
+        g_snprintf(result.text, sizeof result.text, "%" PRId64 " %s", count, units[i].name);
+        return result;
+    }
+    return format_duration(period_ns);
 }
 
 static struct short_text flag_value(const struct time_axis *axis, int64_t time_ns, int64_t unit_ns,

@@ -12,8 +12,15 @@ struct time_axis {
 };
 
 /* Returns "+1.250s" or "14:03:20.250". It adds the date if that differs from the date of the
- * range's end. */
+ * range's end, or if the range has several days. */
 struct short_text time_axis_label(const struct time_axis *axis, int64_t time_ns);
+
+/* Like time_axis_label(), but adds the date unless `time_ns` is on the day of `now_ns`. */
+struct short_text time_axis_dated_label(const struct time_axis *axis, int64_t time_ns,
+                                        int64_t now_ns);
+
+/* Like format_duration(), but gives round lengths as "10 s", "2 min" or "24 h". */
+struct short_text time_axis_period(int64_t period_ns);
 
 /* Returns "--since … --until …", which needs no shell quoting. The flags cover at least `range`. */
 struct short_text time_axis_flags(const struct time_axis *axis, struct range range);

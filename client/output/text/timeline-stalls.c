@@ -79,13 +79,14 @@ static void print_description(const struct chart *chart, guint index)
     terminal_print_wrapped(terminal, STYLE_PLAIN, 3, text->str);
 }
 
-/* The command is never wrapped, so that it can be pasted. */
+/* The command is never wrapped, so that it can be pasted. A pool has no id to choose it by. */
 static void print_command(const struct chart *chart, const char *verb, const char *id_flag,
                           uint32_t id, struct range range)
 {
     g_autofree char *source = escape_for_terminal(chart->source_flags);
+    g_autofree char *choice = id ? g_strdup_printf(" %s %u", id_flag, id) : g_strdup("");
     g_autofree char *command =
-        g_strdup_printf("profctl %s%s --wall %s %u %s", verb, source, id_flag, id,
+        g_strdup_printf("profctl %s%s --wall%s %s", verb, source, choice,
                         time_axis_brief_flags(chart->axis, range, chart->now_ns).text);
     g_autoptr(GString) line = g_string_new("   ");
     terminal_append(chart->terminal, line, STYLE_STRONG, command);
@@ -115,7 +116,8 @@ void chart_list_stalls(const struct chart *chart)
     }
     const struct timeline_stall *longest = stall_at(chart, 0);
     terminal_print_wrapped(chart->terminal, STYLE_PLAIN, 0,
-                           "What the threads of its process did around stall 1:");
+                           longest->pid ? "What the threads of its process did around stall 1:"
+                                        : "What all threads did around stall 1:");
     print_command(chart, "timeline --threads", "--pid", longest->pid,
                   surroundings(chart, &longest->stall));
 }

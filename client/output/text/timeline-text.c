@@ -7,12 +7,15 @@
 #include "client/present/escape.h"
 #include "client/present/view-description.h"
 #include "common/clock.h"
+#include "common/protocol.h"
 
 #define DEFAULT_COLUMNS 100
 #define DEFAULT_TRACKS 10
 #define LISTED_STALLS 5
 /* A stall is listed if it lasts this long, or for a whole column. */
 #define LISTED_STALL_NS (100 * NS_PER_MS)
+/* A peak that is an average over more than this is worth a timeline of its own. */
+#define LONG_PEAK_NS (60 * NS_PER_S)
 
 uint32_t timeline_text_bucket_count(const struct terminal *terminal, const struct view *view)
 {
@@ -49,12 +52,37 @@ static void find_gaps(struct chart *chart)
     }
 }
 
+static void describe_columns(const struct timeline *timeline, GString *text)
+{
+    struct short_text period = time_axis_period(timeline->period_ns);
+    g_string_printf(text, "A column is %s", format_duration(timeline->bucket_ns).text);
+    if (timeline->kind != TRACK_NAME)
+        g_string_append_c(text, '.');
+    else if (timeline->period_ns == TOTAL_PERIOD_NS)
+        g_string_append_printf(text, ", and shows its busiest %s.", period.text);
+    else
+        g_string_append_printf(
+            text, ", and shows its busiest period. These totals have periods of up to %s.",
+            period.text);
+
+    if (timeline->period_ns >
+        MAX(timeline->range.until_ns - timeline->range.since_ns, TOTAL_PERIOD_NS))
+        g_string_append_printf(text,
+                               " History keeps this time in periods of %s, so a shorter range is "
+                               "only an estimate.",
+                               period.text);
+    else if (timeline->kind != TRACK_NAME && timeline->period_ns > timeline->bucket_ns)
+        g_string_append_printf(text,
+                               " Thinned samples are averaged over up to %s, so a shorter spike "
+                               "may not show.",
+                               period.text);
+}
+
 static void print_legend(const struct chart *chart, double full_load)
 {
     const struct timeline *timeline = chart->timeline;
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "A column is %s%s.", format_duration(timeline->bucket_ns).text,
-                    timeline->kind == TRACK_NAME ? ", and shows its busiest 10 s" : "");
+    describe_columns(timeline, text);
     if (full_load > 0)
         g_string_append_printf(
             text, " In a track, %s is %s%s.", chart_bar_glyph(chart, CHART_LEVELS),
@@ -75,12 +103,14 @@ static void print_rest(const struct chart *chart, const GPtrArray *rest)
     const struct timeline *timeline = chart->timeline;
     int64_t rest_ns = 0;
     uint64_t count = 0;
+    bool has_pool = false;
     int64_t stalled_ns = 0;
     for (guint i = 0; i < rest->len; i++) {
         const struct track *track = rest->pdata[i];
         stalled_ns += track->stalled_ns;
         rest_ns += track->cpu_ns;
         count += MAX(track->count, 1);
+        has_pool |= track->has_pool;
     }
     struct short_text members =
         timeline->kind == TRACK_NAME  ? format_counted(count, "name", "names")
@@ -89,26 +119,42 @@ static void print_rest(const struct chart *chart, const GPtrArray *rest)
     g_autofree char *stalled =
         stalled_ns ? g_strdup_printf(", stalled for %s", format_duration(stalled_ns).text)
                    : g_strdup("");
-    g_autofree char *text =
-        g_strdup_printf("Only in the total: %s with %s ms (%s) of CPU%s. --min 0 shows all.",
-                        members.text, format_milliseconds(rest_ns).text,
-                        format_percent(rest_ns, timeline->total->cpu_ns).text, stalled);
+    g_autofree char *text = g_strdup_printf(
+        "Only in the total: %s%s with %s ms (%s) of CPU%s. --min 0 shows all.",
+        has_pool ? "at least " : "", members.text, format_milliseconds(rest_ns).text,
+        format_percent(rest_ns, timeline->total->cpu_ns).text, stalled);
     if (rest->len)
         terminal_print_wrapped(chart->terminal, STYLE_FAINT, 0, text);
 }
 
-static void print_peak(const struct chart *chart)
+/* A shorter range is read from a finer level of history, if one is left. */
+static void print_peak(const struct chart *chart, struct peak peak, int64_t period_ns)
+{
+    const struct timeline *timeline = chart->timeline;
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "Peak of %s%s", chart_format_load(peak.load).text,
+                    peak.load < 1.995 ? " of a CPU" : "");
+    if (timeline->kind == TRACK_NAME && timeline->period_ns > TOTAL_PERIOD_NS)
+        g_string_append_printf(line, " over %s", time_axis_period(period_ns).text);
+    if (timeline->period_ns && period_ns > LONG_PEAK_NS)
+        g_string_append(line, "; a timeline of this range may have more detail");
+    g_string_append_c(line, ':');
+    terminal_print_wrapped(chart->terminal, STYLE_PLAIN, 0, line->str);
+    terminal_append(chart->terminal, g_string_assign(line, "  "), STYLE_STRONG,
+                    time_axis_flags(chart->axis, peak.range).text);
+    fprintf(chart->terminal->file, "%s\n", line->str);
+}
+
+static void print_peaks(const struct chart *chart)
 {
     const struct timeline *timeline = chart->timeline;
     if (timeline->peak.since_ns == timeline->peak.until_ns)
         return;
-    double load = timeline->total->peak_load;
-    g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "\nPeak of %s%s:\n  ", chart_format_load(load).text,
-                    load < 1.995 ? " of a CPU" : "");
-    terminal_append(chart->terminal, line, STYLE_STRONG,
-                    time_axis_flags(chart->axis, timeline->peak).text);
-    fprintf(chart->terminal->file, "%s\n", line->str);
+    fputc('\n', chart->terminal->file);
+    print_peak(chart, (struct peak){timeline->peak, timeline->total->peak_load},
+               timeline->peak_period_ns);
+    if (timeline->long_peak.load > 0)
+        print_peak(chart, timeline->long_peak, timeline->period_ns);
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -188,7 +234,7 @@ void timeline_text_print(const struct terminal *terminal, const struct view *vie
     print_legend(&chart, full_load);
     print_rest(&chart, rest);
     chart_print_notes(&chart);
-    print_peak(&chart);
+    print_peaks(&chart);
     chart_list_stalls(&chart);
 }
 

@@ -158,6 +158,8 @@ static void print_owner(const struct chart *chart, const struct track *track)
 static char *describe_members(const struct chart *chart, const struct track *track)
 {
     const char *tasks = chart->timeline->kind == TRACK_GROUP ? "processes" : "runs";
+    if (track->has_pool)
+        return g_strdup_printf("  many %s", chart_counts_threads(chart) ? "threads" : tasks);
     if (track->count > 1)
         return g_strdup_printf("  %s %s", format_count(track->count).text,
                                chart_counts_threads(chart) ? "threads" : tasks);
@@ -212,7 +214,8 @@ void chart_print_tracks(struct chart *chart, const GPtrArray *tracks, double ful
         const struct track *track = tracks->pdata[i];
         if (!i || chart->timeline->kind != TRACK_NAME)
             fputc('\n', chart->terminal->file);
-        chart->has_shared_track |= track->count > 1 && chart->timeline->kind != TRACK_GROUP;
+        chart->has_shared_track |=
+            (track->count > 1 || track->has_pool) && chart->timeline->kind != TRACK_GROUP;
         print_track(chart, track, full_load,
                     g_hash_table_add(drawn_processes, (void *)track->process));
     }
