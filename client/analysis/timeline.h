@@ -78,7 +78,7 @@ struct track {
 struct timeline_mark {
     const char *name; /* raw bytes */
     int64_t time_ns;
-    uint32_t pid; /* `pid` and `tid` are 0 for a mark made with profctl */
+    uint32_t pid; /* `pid` and `tid` are 0 for a mark made with profctl, or in a pool */
     uint32_t tid;
     const char *process;    /* its label */
     uint32_t uid;           /* the user who made the mark */

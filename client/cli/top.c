@@ -25,10 +25,13 @@
 struct session {
     struct explorer *explorer;
     struct interrupts *interrupts;
-    struct feed *samples; /* the feeds are NULL when showing a file */
-    struct feed *totals;
-    struct feed *waits;
-    struct profile *profile; /* the one that is shown */
+    struct profile *input;
+    /* The feeds are NULL when showing a file. */
+    struct feed *span;
+    struct feed *detail;     /* the chosen range, where the span's samples are thinned */
+    struct feed *totals;     /* of a long span */
+    struct profile *profile; /* the one that the panes show */
+    struct profile *span_profile;
     struct namer *namer;
     bool has_advised; /* on missing names, or there was no need */
     char *saved;      /* the text that the view file had when last read or written */
@@ -101,9 +104,13 @@ static void improve_names(struct session *session, bool has_new_samples, bool re
     /* The view file can select processes that the command line, and so the first naming, left out.
      */
     bool is_widened = !selection_is_empty(explorer->choices.filters->selection);
-    if (has_new_samples || awaits_download || (is_widened && !explorer->view))
-        explorer->views_are_stale |= namer_improve(
-            session->namer, session->profile, is_widened ? NULL : explorer->data.given->selection);
+    const struct selection *selection = is_widened ? NULL : explorer->data.given->selection;
+    if (has_new_samples || awaits_download || (is_widened && !explorer->view)) {
+        explorer->views_are_stale |= namer_improve(session->namer, session->profile, selection);
+        if (session->span_profile != session->profile)
+            explorer->views_are_stale |=
+                namer_improve(session->namer, session->span_profile, selection);
+    }
     explorer->rows_are_stale |= awaits_download;
 }
 
@@ -118,13 +125,36 @@ static void advise_once(struct session *session)
 
 /* A wait counts as idle by what its thread does at other times. In a profile of one stall alone,
  * the thread would seem to rest there. */
-static struct range range_to_load(const struct time_window *window, bool has_waits)
+static struct range with_context(const struct time_window *window, bool has_waits)
 {
-    if (!time_window_needs_totals(window))
-        return window->span;
     int64_t margin_ns = has_waits ? WAIT_CONTEXT_NS : 0;
     return (struct range){MAX(window->chosen.since_ns - margin_ns, window->span.since_ns),
                           MIN(window->chosen.until_ns + margin_ns, window->span.until_ns)};
+}
+
+/* Returns the request for the range that the panes show. --exact applies to that range alone. */
+static struct feed_request request_for_panes(const struct explorer *explorer)
+{
+    const struct time_window *window = &explorer->choices.window;
+    bool has_waits = explorer_has_waits(explorer);
+    return (struct feed_request){
+        .range = range_length_ns(window->chosen) ? with_context(window, has_waits) : window->span,
+        .follows = window->follows,
+        .wall = has_waits,
+        .exact = explorer->data.given->exact || explorer->choices.filters->exact,
+    };
+}
+
+/* Until a finer reply arrives, the panes show what the span has, unless that would break --exact.
+ */
+static struct profile *profile_for_panes(const struct session *session, struct feed_request panes)
+{
+    struct profile *span = session->span_profile;
+    if (feed_has(session->span, panes))
+        return span;
+    if (feed_has(session->detail, panes))
+        return feed_profile(session->detail);
+    return panes.exact && profile_is_thinned(span) ? session->input : span;
 }
 
 /* Returns true if the samples changed. */
@@ -133,31 +163,30 @@ static bool advance_feeds(struct session *session, bool refresh)
     struct explorer *explorer = session->explorer;
     struct explorer_data *data = &explorer->data;
     const struct time_window *window = &explorer->choices.window;
-    bool is_long = time_window_needs_totals(window);
-    bool has_waits = explorer_has_waits(explorer);
-    bool has_long_waits = is_long && has_waits;
-    feed_want(session->samples, range_to_load(window, has_waits), window->follows, has_waits);
-    feed_want(session->totals, is_long ? window->span : (struct range){0}, false, false);
-    feed_want(session->waits, has_long_waits ? window->span : (struct range){0}, false, true);
-    bool has_new_samples = feed_advance(session->samples, refresh);
-    explorer->views_are_stale |= has_new_samples;
+    const struct feed_request nothing = {0};
+    struct feed_request panes = request_for_panes(explorer);
+    bool has_chosen = range_length_ns(window->chosen) > 0;
+    feed_want(session->span,
+              has_chosen ? (struct feed_request){window->span, .wall = panes.wall} : panes);
+    bool has_new_samples = feed_advance(session->span, refresh);
+    feed_want(session->detail, has_chosen && !feed_has(session->span, panes) ? panes : nothing);
+    has_new_samples |= feed_advance(session->detail, false);
+    feed_want(session->totals,
+              time_window_is_long(window) ? (struct feed_request){.range = window->span} : nothing);
     explorer->views_are_stale |= feed_advance(session->totals, false);
-    explorer->views_are_stale |= feed_advance(session->waits, false);
 
-    data->samples = session->profile = feed_profile(session->samples) ?: session->profile;
+    data->span_samples = session->span_profile = feed_profile(session->span) ?: session->input;
+    struct profile *profile = profile_for_panes(session, panes);
+    has_new_samples |= profile != session->profile;
+    data->samples = session->profile = profile;
     data->totals = feed_profile(session->totals);
-    /* The waits of an earlier span would pass for all that this one has. */
-    const struct profile *waits = feed_is_loading(session->waits) || feed_problem(session->waits)
-                                      ? NULL
-                                      : feed_profile(session->waits);
-    explorer->views_are_stale |= waits != data->waits;
-    data->waits = waits;
-    data->problem = feed_problem(session->samples)
-                        ?: feed_problem(session->totals) ?: feed_problem(session->waits);
+    data->problem = feed_problem(session->detail)
+                        ?: feed_problem(session->span) ?: feed_problem(session->totals);
     bool was_loading = data->is_loading;
-    data->is_loading = feed_is_loading(session->samples) || feed_is_loading(session->totals) ||
-                       feed_is_loading(session->waits);
+    data->is_loading = feed_is_loading(session->span) || feed_is_loading(session->detail) ||
+                       feed_is_loading(session->totals);
     explorer->rows_are_stale |= data->is_loading != was_loading;
+    explorer->views_are_stale |= has_new_samples;
     return has_new_samples;
 }
 
@@ -171,7 +200,7 @@ static bool show(struct session *session, GError **error)
     struct explorer *explorer = session->explorer;
     bool refresh = clock_boot_ns() >= session->refresh_at_ns;
     int64_t cpu_before_ns = own_cpu_ns();
-    improve_names(session, session->samples && advance_feeds(session, refresh), refresh);
+    improve_names(session, session->span && advance_feeds(session, refresh), refresh);
     if (!explorer_update(explorer, error))
         return false;
     advise_once(session);
@@ -191,9 +220,9 @@ static bool wait_for_input(struct session *session)
     struct pollfd watched[] = {
         {STDIN_FILENO, POLLIN, 0},
         {session->interrupts->fd, POLLIN, 0},
-        {session->samples ? feed_fd(session->samples) : -1, POLLIN, 0},
+        {session->span ? feed_fd(session->span) : -1, POLLIN, 0},
         {session->totals ? feed_fd(session->totals) : -1, POLLIN, 0},
-        {session->waits ? feed_fd(session->waits) : -1, POLLIN, 0},
+        {session->detail ? feed_fd(session->detail) : -1, POLLIN, 0},
     };
     int64_t left_ms = (session->refresh_at_ns - clock_boot_ns()) / NS_PER_MS + 1;
     poll(watched, G_N_ELEMENTS(watched), (int)CLAMP(left_ms, 0, TICK_MS));
@@ -220,7 +249,7 @@ static struct time_window first_window(const struct options *options, const stru
     struct time_window window = {.span = input->view->range, .is_history = !options->input};
     if (window.is_history && !options->filters->since && !options->filters->until)
         time_window_follow(&window);
-    else if (window.is_history && !options->filters->until && !time_window_needs_totals(&window))
+    else if (window.is_history && !options->filters->until && !time_window_is_long(&window))
         window.follows = range_length_ns(window.span) > 0;
     else
         time_window_pause(&window, window.span);
@@ -238,15 +267,15 @@ static int explore(const struct options *options, const struct input *input, cha
     if (!canvas)
         return 0;
 
-    const struct selection *selection = options->filters->selection;
-    scoped(feed) samples =
-        options->input ? NULL : feed_new(options->socket, selection, FEED_SAMPLES);
-    scoped(feed) totals = samples ? feed_new(options->socket, selection, FEED_TOTALS) : NULL;
-    scoped(feed) waits = samples ? feed_new(options->socket, selection, FEED_WAITS) : NULL;
+    const struct filters *given = options->filters;
+    scoped(feed) span = options->input ? NULL : feed_new(options->socket, given, FEED_SAMPLES);
+    scoped(feed) detail = span ? feed_new(options->socket, given, FEED_SAMPLES) : NULL;
+    scoped(feed) totals = span ? feed_new(options->socket, given, FEED_TOTALS) : NULL;
     struct source_places places = {.folders = source_folders, .namer = options->namer};
     struct explorer_data data = {
         .samples = input->profile,
-        .given = options->filters,
+        .span_samples = input->profile,
+        .given = given,
         .source_places = &places,
         .origin = input->origin,
         .view_path = view_path,
@@ -258,10 +287,12 @@ static int explore(const struct options *options, const struct input *input, cha
     struct session session = {
         .explorer = explorer,
         .interrupts = interrupts,
-        .samples = samples,
+        .input = input->profile,
+        .span = span,
+        .detail = detail,
         .totals = totals,
-        .waits = waits,
         .profile = input->profile,
+        .span_profile = input->profile,
         .namer = options->namer,
         .has_advised = options->input != NULL,
         .saved = view_file_format(explorer->choices.filters),
@@ -287,7 +318,7 @@ int command_top(int argc, char **argv)
         .summary = "Explores a saved profile, or the machine live and back into history.\n"
                    "Press ? for a list of keys.",
         .examples = "  profctl top --process postgres\n"
-                    "  profctl top --since 12h\n"
+                    "  profctl top --since 7d\n"
                     "  profctl top --wall --since 10m\n"
                     "  profctl top profile.profd",
         .groups = OPTIONS_SOCKET | OPTIONS_INPUT | OPTIONS_FILTERS,

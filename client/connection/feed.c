@@ -2,14 +2,19 @@
 
 #include "client/connection/history.h"
 #include "client/connection/reply.h"
+#include "client/model/summary.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/protocol.h"
 
 #define RECONNECT_NS NS_PER_S
 /* The delay after the daemon refuses a request. It is long because the refusal will probably recur,
  * and each attempt may be expensive. */
 #define RETRY_NS (20 * NS_PER_S)
 #define EXCESS_MIN_NS (60 * NS_PER_S)
+/* Live samples are never thinned, and soon fill so short a range. Thinning its first load would
+ * save little, and the figures would be exact only at times. */
+#define FOLLOW_IN_FULL_NS (60 * NS_PER_S)
 /* By then the daemon has stored all earlier waiting. It holds a young wait back for up to two
  * sweeps, and the more threads there are, the less often it stores their sums. */
 #define SETTLE_MIN_NS (2 * NS_PER_S)
@@ -28,26 +33,24 @@ struct load {
 
 struct feed {
     const char *socket_path;
-    const struct selection *selection;
+    const struct filters *filters;
     enum feed_kind kind;
-    struct range wanted;
-    bool follows;
-    bool wall;
+    struct feed_request wanted;
     bool is_loading;
 
     struct profile *profile;
-    struct connection *live; /* continues `profile` */
+    struct feed_request loaded; /* what `profile` is the reply to */
+    struct connection *live;    /* continues `profile` */
     struct load load;
 
     GError *problem;
     int64_t start_at_ns; /* CLOCK_BOOTTIME of the next load; 0 if none is due */
 };
 
-struct feed *feed_new(const char *socket_path, const struct selection *selection,
-                      enum feed_kind kind)
+struct feed *feed_new(const char *socket_path, const struct filters *filters, enum feed_kind kind)
 {
     struct feed *feed = g_new(struct feed, 1);
-    *feed = (struct feed){.socket_path = socket_path, .selection = selection, .kind = kind};
+    *feed = (struct feed){.socket_path = socket_path, .filters = filters, .kind = kind};
     return feed;
 }
 
@@ -78,37 +81,68 @@ static int64_t length_of(struct range range)
     return range.until_ns - range.since_ns;
 }
 
-/* A live profile lacks its latest waits, which would have come with the next batches. */
-static bool covers(const struct profile *profile, struct range range, bool wall)
+static bool is_same(struct feed_request one, struct feed_request other)
 {
-    return profile && profile->wall == wall && !(wall && profile->is_live) &&
-           profile->since_ns <= range.since_ns && range.until_ns <= profile->until_ns;
+    return one.follows == other.follows && one.wall == other.wall && one.exact == other.exact &&
+           length_of(one.range) == length_of(other.range) &&
+           (one.follows || one.range.since_ns == other.range.since_ns);
 }
 
-void feed_want(struct feed *feed, struct range range, bool follow, bool wall)
+static bool is_thinned_in(const struct profile *profile, struct range range)
 {
-    if (follow == feed->follows && wall == feed->wall &&
-        length_of(range) == length_of(feed->wanted) &&
-        (follow || range.since_ns == feed->wanted.since_ns))
+    for (guint i = 0; i < profile->batch->events->len; i++) {
+        const struct event *event = &g_array_index(profile->batch->events, struct event, i);
+        if (event->kind == EVENT_THINNED && event_touches(event, range))
+            return true;
+    }
+    return false;
+}
+
+/* A live profile lacks its latest waits, which would have come with the next batches. */
+bool feed_has(const struct feed *feed, struct feed_request wanted)
+{
+    const struct profile *profile = feed->profile;
+    if (!profile || wanted.follows)
+        return false;
+    return is_same(feed->loaded, wanted) ||
+           (profile->wall == wanted.wall && !(wanted.wall && profile->is_live) &&
+            profile->since_ns <= wanted.range.since_ns &&
+            wanted.range.until_ns <= profile->until_ns && !is_thinned_in(profile, wanted.range));
+}
+
+void feed_want(struct feed *feed, struct feed_request wanted)
+{
+    if (is_same(feed->wanted, wanted))
         return;
-    feed->wanted = range;
-    feed->follows = follow;
-    feed->wall = wall;
+    feed->wanted = wanted;
     disconnect(feed);
     g_clear_error(&feed->problem);
-    feed->is_loading = length_of(range) > 0 && (follow || !covers(feed->profile, range, wall));
+    feed->is_loading = length_of(wanted.range) > 0 && !feed_has(feed, wanted);
     feed->start_at_ns = feed->is_loading ? clock_boot_ns() : 0;
 }
 
+static uint32_t enough_samples(const struct feed *feed)
+{
+    if (feed->kind == FEED_TOTALS)
+        return HISTORY_ENOUGH_TOTALS;
+    return feed->wanted.follows && length_of(feed->wanted.range) <= FOLLOW_IN_FULL_NS
+               ? HISTORY_FINEST
+               : HISTORY_ENOUGH_SAMPLES;
+}
+
+/* Over a long range, the lives of processes and the regions can outweigh the samples. */
 static void ask_history(struct feed *feed, struct range range, GError **error)
 {
     struct history_request request = {
         .since_ns = MAX(range.since_ns, 1),
         .until_ns = range.until_ns,
-        .selection = feed->selection,
+        .selection = feed->filters->selection,
         .detail = feed->kind == FEED_TOTALS ? DETAIL_TOTALS : DETAIL_SAMPLES,
-        .wall = feed->wall,
-        .waits_only = feed->kind == FEED_WAITS,
+        .wall = feed->wanted.wall,
+        .enough_samples = enough_samples(feed),
+        .exact = feed->wanted.exact,
+        .no_lifecycle = length_of(range) > TIMELINE_SAMPLES_MAX_NS,
+        .no_regions = length_of(range) > TIMELINE_SAMPLES_MAX_NS && !feed->filters->regions->len,
     };
     feed->load.history = history_ask(feed->socket_path, request, error);
     feed->load.profile = profile_new();
@@ -117,7 +151,7 @@ static void ask_history(struct feed *feed, struct range range, GError **error)
 /* There is no delay unless a live stream keeps the screen up to date meanwhile. */
 static int64_t find_settle_ns(const struct feed *feed)
 {
-    if (!feed->wall || !feed->live)
+    if (!feed->wanted.wall || !feed->live)
         return 0;
     int64_t threads = dictionary_count(feed->profile->dictionary, ENTRY_THREAD);
     return MIN(SETTLE_MIN_NS + threads * SETTLE_PER_THREAD_NS, SETTLE_MAX_NS);
@@ -126,12 +160,12 @@ static int64_t find_settle_ns(const struct feed *feed)
 static void start(struct feed *feed, GError **error)
 {
     feed->start_at_ns = 0;
-    if (!feed->follows) {
-        ask_history(feed, feed->wanted, error);
+    if (!feed->wanted.follows) {
+        ask_history(feed, feed->wanted.range, error);
         return;
     }
     Profd__FollowRequest follow = PROFD__FOLLOW_REQUEST__INIT;
-    follow.wall = feed->wall;
+    follow.wall = feed->wanted.wall;
     Profd__Request request = PROFD__REQUEST__INIT;
     request.kind_case = PROFD__REQUEST__KIND_FOLLOW;
     request.follow = &follow;
@@ -159,7 +193,7 @@ static void await_turn_of_history(struct feed *feed, GError **error)
         clock_boot_ns() < load->ask_at_ns)
         return;
     int64_t seam_ns = load->live_header->since_ns;
-    ask_history(feed, (struct range){seam_ns - length_of(feed->wanted), seam_ns}, error);
+    ask_history(feed, (struct range){seam_ns - length_of(feed->wanted.range), seam_ns}, error);
 }
 
 static bool await_history(struct feed *feed, GError **error)
@@ -170,12 +204,13 @@ static bool await_history(struct feed *feed, GError **error)
     g_clear_error(&feed->problem);
     profile_free(feed->profile);
     feed->profile = g_steal_pointer(&load->profile);
+    feed->loaded = feed->wanted;
     feed->is_loading = false;
     g_clear_pointer(&feed->live, connection_free);
     feed->live = g_steal_pointer(&load->live);
     if (feed->live)
         profile_continue(feed->profile, load->live_header);
-    if (feed->live && feed->wall && !load->settle_ns)
+    if (feed->live && feed->wanted.wall && !load->settle_ns)
         feed->start_at_ns = clock_boot_ns();
     load_clear(load);
     return true;
@@ -184,7 +219,7 @@ static bool await_history(struct feed *feed, GError **error)
 static void take_live_samples(struct feed *feed, GError **error)
 {
     struct profile *profile = feed->profile;
-    int64_t length_ns = length_of(feed->wanted);
+    int64_t length_ns = length_of(feed->wanted.range);
     if (!reply_catch_up(feed->live, profile, error))
         return;
     if (profile->ended)
@@ -202,10 +237,10 @@ static void fail(struct feed *feed, GError *error)
     disconnect(feed);
     g_clear_error(&feed->problem);
     feed->problem = error;
-    /* Reading hours of waits is too much work for the daemon to repeat in vain. */
-    if (feed->kind == FEED_WAITS && !daemon_is_down)
-        feed->is_loading = false;
-    else
+    /* Reading hours of full detail is too much work for the daemon to repeat in vain. */
+    feed->is_loading = daemon_is_down || !feed->wanted.exact || feed->wanted.follows;
+    feed->start_at_ns = 0;
+    if (feed->is_loading)
         feed->start_at_ns = clock_boot_ns() + (daemon_is_down ? RECONNECT_NS : RETRY_NS);
 }
 

@@ -13,6 +13,8 @@ struct sample_merger;
 
 /* The `enough_samples` of a view. It gives every share to within about 0.3 points. */
 #define HISTORY_ENOUGH_SAMPLES 100000
+/* The same for totals. It gives a day of a busy machine in periods of 10 s. */
+#define HISTORY_ENOUGH_TOTALS 300000
 /* As `enough_samples`, this asks for the finest level that is left. */
 #define HISTORY_FINEST UINT32_MAX
 

@@ -54,6 +54,7 @@ static void drop_views(struct explorer *explorer)
     g_clear_pointer(&explorer->places, wait_places_free);
     g_clear_pointer(&explorer->span_waits, span_waits_free);
     g_clear_pointer(&explorer->timeline, timeline_free);
+    g_clear_pointer(&explorer->totals_view, view_free);
     g_clear_pointer(&explorer->span_view, view_free);
     g_clear_pointer(&explorer->view, view_free);
     g_clear_pointer(&explorer->filters, filters_free);
@@ -84,10 +85,22 @@ int explorer_tab_count(const struct explorer *explorer)
     return explorer_has_waits(explorer) ? PANE_TAB_COUNT : PANE_WAITS;
 }
 
-static void make_timeline(struct explorer *explorer, bool of_totals)
+/* Totals show spikes that thinned samples would average away, but have no threads or stacks. */
+static bool bar_shows_totals(const struct explorer *explorer)
 {
-    const struct view *view = explorer->span_view ?: explorer->view;
-    explorer->timeline = timeline_new(view, of_totals ? TRACK_NAME : TRACK_PROCESS,
+    struct filters of_cpu = *explorer->filters;
+    of_cpu.no_idle = of_cpu.sorts_by_total = false;
+    of_cpu.reasons = 0;
+    of_cpu.by = GROUP_BY_PROCESS;
+    return time_window_is_long(&explorer->choices.window) && explorer->data.totals &&
+           filters_choose_processes_only(&of_cpu) && !choices_have_picks(&explorer->choices) &&
+           selection_is_empty(explorer->choices.filters->selection);
+}
+
+static void make_timeline(struct explorer *explorer)
+{
+    const struct view *view = explorer->totals_view ?: explorer->span_view ?: explorer->view;
+    explorer->timeline = timeline_new(view, explorer->totals_view ? TRACK_NAME : TRACK_PROCESS,
                                       MAX(explorer->canvas->width - TIMELINE_BAR_MARGIN - 1, 1));
     /* timeline_new() omits the time before history began. So if the timeline starts later than the
      * view, its start is the start of history. */
@@ -97,26 +110,26 @@ static void make_timeline(struct explorer *explorer, bool of_totals)
             MAX(explorer->bounds.since_ns, explorer->timeline->range.since_ns);
 }
 
-static struct view *view_within_bounds(const struct explorer *explorer, struct range range,
+static struct view *view_within_bounds(const struct explorer *explorer,
+                                       const struct profile *profile, struct range range,
                                        GError **error)
 {
     range.since_ns = MAX(range.since_ns, explorer->bounds.since_ns);
-    return view_new(explorer->data.samples, explorer->filters, range, error);
+    return view_new(profile, explorer->filters, range, error);
 }
 
-static bool make_span_waits(struct explorer *explorer, GError **error)
+static bool make_bar_views(struct explorer *explorer, GError **error)
 {
-    const struct profile *waits = explorer->data.waits;
-    guint lane_count = MAX(explorer->canvas->height / LINES_PER_LANE, 1);
-    if (!explorer_has_waits(explorer))
+    const struct explorer_data *data = &explorer->data;
+    const struct time_window *window = &explorer->choices.window;
+    bool of_totals = bar_shows_totals(explorer);
+    if (of_totals && !(explorer->totals_view =
+                           view_new(data->totals, explorer->no_filters, window->span, error)))
+        return false;
+    if (!range_length_ns(window->chosen) || (of_totals && !explorer_has_waits(explorer)))
         return true;
-    if (!time_window_needs_totals(&explorer->choices.window))
-        explorer->span_waits =
-            span_waits_new(explorer->span_view ?: explorer->view, explorer->timeline, lane_count);
-    else if (waits)
-        return (explorer->span_waits = span_waits_new_of_profile(
-                    waits, explorer->filters, explorer->timeline, lane_count, error));
-    return true;
+    return (explorer->span_view =
+                view_within_bounds(explorer, data->span_samples, window->span, error));
 }
 
 static bool make_views(struct explorer *explorer, GError **error)
@@ -130,22 +143,19 @@ static bool make_views(struct explorer *explorer, GError **error)
     explorer->filters = choices_apply(&explorer->choices, data->given, true, error);
     if (!explorer->filters)
         return false;
-    explorer->view = view_within_bounds(explorer, time_window_range(window), error);
-    if (!explorer->view)
+    explorer->view = view_within_bounds(explorer, data->samples, time_window_range(window), error);
+    if (!explorer->view || !make_bar_views(explorer, error))
         return false;
 
-    bool of_totals = time_window_needs_totals(window) && data->totals;
-    if (range_length_ns(window->chosen)) {
-        explorer->span_view =
-            of_totals ? view_new(data->totals, explorer->no_filters, window->span, error)
-                      : view_within_bounds(explorer, window->span, error);
-        if (!explorer->span_view)
-            return false;
-    }
     int64_t known_ns = explorer->bounds.since_ns;
-    make_timeline(explorer, of_totals);
-    return explorer->bounds.since_ns == known_ns ? make_span_waits(explorer, error)
-                                                 : make_views(explorer, error);
+    make_timeline(explorer);
+    if (explorer->bounds.since_ns != known_ns)
+        return make_views(explorer, error);
+    if (explorer_has_waits(explorer))
+        explorer->span_waits =
+            span_waits_new(explorer->span_view ?: explorer->view, explorer->timeline,
+                           MAX(explorer->canvas->height / LINES_PER_LANE, 1));
+    return true;
 }
 
 void explorer_choose_stall(struct explorer *explorer, const struct view *view,
@@ -168,7 +178,7 @@ static bool renew_stall(struct explorer *explorer)
 {
     const struct span_waits *waits = explorer->span_waits;
     struct stall_choice earlier = explorer->stall;
-    int index = waits && earlier.tid ? span_waits_find(waits, earlier.tid, earlier.range) : -1;
+    int index = waits ? span_waits_find(waits, earlier.tid, earlier.range) : -1;
     if (index < 0)
         return false;
     explorer_choose_stall(explorer, waits->view,
@@ -185,7 +195,8 @@ static void leave_lapsed_panes(struct explorer *explorer)
         explorer->stall = (struct stall_choice){0};
     if (explorer->tab == PANE_WAITS && !has_waits)
         explorer->tab = PANE_FUNCTIONS;
-    if (explorer->pane == PANE_WAITS || (explorer->pane == PANE_STALL && !explorer->stall.tid))
+    if (explorer->pane == PANE_WAITS ||
+        (explorer->pane == PANE_STALL && !range_length_ns(explorer->stall.range)))
         explorer->pane = explorer->tab;
 }
 

@@ -83,8 +83,8 @@ struct cursor {
 
 /* Names a wait in a way that outlasts views and profiles. */
 struct stall_choice {
-    uint32_t tid; /* 0 if there is none */
-    struct range range;
+    uint32_t tid;       /* 0 in a pool */
+    struct range range; /* empty if no stall is chosen */
     bool began_earlier; /* these two are as in struct stall */
     bool is_ongoing;
     struct range chosen; /* the window's chosen range for it; once that changes, the choice ends */
@@ -95,10 +95,10 @@ typedef int listing_callback(struct explorer *explorer, const struct listing *li
 
 /* The data that the UI shows. The caller keeps it up to date, and owns everything in it. */
 struct explorer_data {
-    const struct profile *samples;
-    const struct profile *totals; /* history's totals, for a long span; otherwise NULL */
-    const struct profile *waits;  /* that span's waits, if they are on and loaded; otherwise NULL */
-    const struct filters *given;  /* the filters from the command line */
+    const struct profile *samples;      /* for the panes */
+    const struct profile *span_samples; /* for the timeline bar: the same, or a coarser profile */
+    const struct profile *totals;       /* history's totals, for a long span; may be NULL */
+    const struct filters *given;        /* the filters from the command line */
     const struct source_places *source_places;
     const char *origin;
     const char *view_path; /* the view file, where the user's filters are saved */
@@ -120,10 +120,11 @@ struct explorer {
     bool rows_are_stale;
     struct filters *filters;
     struct filters *no_filters;
-    struct view *view;      /* covers the time range that the panes show */
-    struct view *span_view; /* covers the whole timeline bar; NULL if `view` already does */
+    struct view *view;        /* covers the time range that the panes show */
+    struct view *span_view;   /* covers the whole timeline bar; NULL if `view` already does */
+    struct view *totals_view; /* NULL unless the bar shows totals */
     struct timeline *timeline;
-    struct span_waits *span_waits; /* NULL while waits are off, or are not loaded yet */
+    struct span_waits *span_waits; /* NULL while waits are off */
     struct wait_places *places;    /* made on demand, by wait-rows.c */
     GArray *consumers;             /* these two are made on demand, by busy.c */
     struct root_details *roots;

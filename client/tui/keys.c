@@ -212,7 +212,9 @@ static void activate(struct explorer *explorer, int key)
     const struct row *row = explorer_current(explorer);
     if (!row)
         return;
-    if (explorer->pane == PANE_THREADS) {
+    if (explorer->pane == PANE_THREADS && !row->number) {
+        explorer_show_message(explorer, "These threads are pooled: w picks their program.");
+    } else if (explorer->pane == PANE_THREADS) {
         pick_thread(explorer, row->number, key != ' ');
     } else if (explorer->pane == PANE_BUSY) {
         pick_consumer(explorer, &row->consumer);

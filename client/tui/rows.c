@@ -217,6 +217,28 @@ static int make_source(struct explorer *explorer)
     return function ? explorer->data.read_source(explorer, function, add_listing) : 0;
 }
 
+static struct row thread_row(const struct explorer *explorer, const struct track *track)
+{
+    bool is_picked = choices_has_thread(&explorer->choices, track->tid);
+    return (struct row){
+        .key = (uint64_t)track->tid + 1,
+        .prefix = g_strdup_printf("[%c] %7u  ", is_picked ? 'x' : ' ', track->tid),
+        .right_text = g_strdup_printf("%s %u", track->process->label, track->process->pid),
+        .ink = is_picked ? INK_ACCENT : INK_PLAIN,
+        .number = track->tid,
+    };
+}
+
+static struct row pool_row(const struct track *track)
+{
+    return (struct row){
+        .key = explorer_key(
+            0, &(struct function){.name = track->label, .module = track->container ?: ""}),
+        .prefix = g_strdup_printf("%11s  ", "pooled"),
+        .right_text = g_strdup(track->label),
+    };
+}
+
 /* The threads pane also lists the threads that are not selected. So it builds its own view, without
  * the user's selection of threads. */
 static int make_threads(struct explorer *explorer)
@@ -230,17 +252,10 @@ static int make_threads(struct explorer *explorer)
     explorer->whole_ns = timeline->total->cpu_ns + timeline->total->off_cpu_ns;
     for (guint i = 0; i < timeline->tracks->len; i++) {
         const struct track *track = timeline->tracks->pdata[i];
-        bool is_picked = choices_has_thread(&explorer->choices, track->tid);
-        struct row row = {
-            .key = (uint64_t)track->tid + 1,
-            .prefix = g_strdup_printf("[%c] %7u  ", is_picked ? 'x' : ' ', track->tid),
-            .text = g_strdup(track->name),
-            .right_text = g_strdup_printf("%s %u", track->process->label, track->process->pid),
-            .ink = is_picked ? INK_ACCENT : INK_PLAIN,
-            .number = track->tid,
-            .total_ns = track->cpu_ns + track->off_cpu_ns,
-            .off_cpu_ns = track->off_cpu_ns,
-        };
+        struct row row = track->has_pool ? pool_row(track) : thread_row(explorer, track);
+        row.text = g_strdup(track->name);
+        row.total_ns = track->cpu_ns + track->off_cpu_ns;
+        row.off_cpu_ns = track->off_cpu_ns;
         rows_add(explorer, row);
     }
     return 0;

@@ -2,6 +2,7 @@
 
 #include "client/output/text/highlight.h"
 #include "client/output/text/shorten.h"
+#include "client/present/thinning-description.h"
 #include "client/present/view-description.h"
 #include "client/tui/help.h"
 #include "client/tui/pane.h"
@@ -17,7 +18,8 @@ static void draw_state(struct explorer *explorer, int *x)
     const struct time_window *window = &explorer->choices.window;
     if (!window->is_history)
         return;
-    const char *state = explorer->data.problem      ? " retrying "
+    const char *trouble = explorer->data.is_loading ? " retrying " : " failed ";
+    const char *state = explorer->data.problem      ? trouble
                         : explorer->data.is_loading ? " loading "
                         : window->follows           ? " live "
                                                     : " paused ";
@@ -29,9 +31,10 @@ static char *describe_range(const struct explorer *explorer)
 {
     struct time_axis axis = timeline_bar_axis(explorer);
     struct range range = explorer->view->range;
-    return g_strdup_printf("%s to %s (%s)", time_axis_label(&axis, range.since_ns).text,
-                           time_axis_label(&axis, range.until_ns).text,
-                           format_duration(range_length_ns(range)).text);
+    struct time_axis own = {range, axis.is_relative, axis.zero_ns};
+    return g_strdup_printf(
+        "%s to %s (%s)", time_axis_dated_label(&own, range.since_ns, clock_unix_ns()).text,
+        time_axis_label(&own, range.until_ns).text, format_duration(range_length_ns(range)).text);
 }
 
 static void draw_title(struct explorer *explorer)
@@ -156,8 +159,13 @@ static int draw_caveats(struct explorer *explorer, int y)
     int x = 1;
     if (explorer->data.problem)
         x = canvas_print(canvas, y, x, INK_HOT, "! %s", explorer->data.problem) + 2;
+    /* The whole phrase about thinning would leave no room for the others. v shows it. */
+    g_autofree char *whole = thinning_description(explorer->view);
+    g_autofree char *brief = thinning_description_short(explorer->view, canvas->terminal.unicode);
     for (char **caveat = caveats; *caveat; caveat++)
-        x = canvas_print(canvas, y, x, INK_WARNING, "! %s", *caveat) + 2;
+        x = canvas_print(canvas, y, x, INK_WARNING, "! %s",
+                         brief && g_strcmp0(*caveat, whole) == 0 ? brief : *caveat) +
+            2;
     mark_overflow(canvas, y, x - 2);
     return y + (x > 1);
 }

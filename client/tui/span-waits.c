@@ -5,28 +5,16 @@
 struct span_waits *span_waits_new(const struct view *view, const struct timeline *bar,
                                   guint lanes_max)
 {
+    struct timeline *own =
+        bar->kind == TRACK_NAME ? timeline_new(view, TRACK_GROUP, bar->bucket_count) : NULL;
     struct span_waits *waits = g_new(struct span_waits, 1);
     *waits = (struct span_waits){
         .view = view,
-        .timeline = bar,
-        .lanes = wait_lanes_new(bar, lanes_max),
+        .timeline = own ?: bar,
+        .lanes = wait_lanes_new(own ?: bar, lanes_max),
         .stalls = stalls_find(view, STALLS_MAX),
+        .own_timeline = own,
     };
-    return waits;
-}
-
-struct span_waits *span_waits_new_of_profile(const struct profile *profile,
-                                             const struct filters *filters,
-                                             const struct timeline *bar, guint lanes_max,
-                                             GError **error)
-{
-    struct view *view = view_new(profile, filters, bar->range, error);
-    if (!view)
-        return NULL;
-    struct timeline *timeline = timeline_new(view, TRACK_GROUP, bar->bucket_count);
-    struct span_waits *waits = span_waits_new(view, timeline, lanes_max);
-    waits->own_view = view;
-    waits->own_timeline = timeline;
     return waits;
 }
 
@@ -35,7 +23,6 @@ void span_waits_free(struct span_waits *waits)
     g_array_unref(waits->stalls);
     g_array_unref(waits->lanes);
     timeline_free(waits->own_timeline);
-    view_free(waits->own_view);
     g_free(waits);
 }
 
@@ -60,8 +47,10 @@ int span_waits_find(const struct span_waits *waits, uint32_t tid, struct range r
     int64_t middle_ns = range.since_ns + (range.until_ns - range.since_ns) / 2;
     for (guint i = 0; i < waits->stalls->len; i++) {
         const struct stall *stall = &g_array_index(waits->stalls, struct stall, i);
-        if (dictionary_thread(waits->view->profile->dictionary, stall->thread)->tid == tid &&
-            overlaps(stall, (struct range){middle_ns, middle_ns + 1}))
+        uint32_t own = dictionary_thread(waits->view->profile->dictionary, stall->thread)->tid;
+        if (own && tid ? own == tid && overlaps(stall, (struct range){middle_ns, middle_ns + 1})
+                       : stall->start_ns == range.since_ns &&
+                             stall->length_ns == range.until_ns - range.since_ns)
             return (int)i;
     }
     return -1;

@@ -11,22 +11,17 @@ struct span_waits {
     GArray *stalls;                  /* struct stall, the longest first */
 
     /* private */
-    struct view *own_view;
     struct timeline *own_timeline;
 };
 
-/* Borrows `view`, and `bar`, which is its timeline. */
+/* Borrows `view` and `bar`, which is the view's timeline or else one of totals. */
 struct span_waits *span_waits_new(const struct view *view, const struct timeline *bar,
                                   guint lanes_max);
-/* For a bar that shows totals, which have no waits. Borrows `profile` and `filters`. */
-struct span_waits *span_waits_new_of_profile(const struct profile *profile,
-                                             const struct filters *filters,
-                                             const struct timeline *bar, guint lanes_max,
-                                             GError **error);
 void span_waits_free(struct span_waits *waits);
 
 /* Returns the longest stall that overlaps `range` and has one of `reasons`, or NULL. */
 const struct stall *span_waits_longest(const struct span_waits *waits, struct range range,
                                        unsigned reasons);
-/* Returns the index of the thread's stall in the middle of `range`, or -1. */
+/* Returns the index of the thread's stall in the middle of `range`, or -1. A pool's stall has no
+ * tid, so it is known by having just that range. */
 int span_waits_find(const struct span_waits *waits, uint32_t tid, struct range range);

@@ -111,7 +111,7 @@ static struct layout lay_out(const struct explorer *explorer)
     int64_t min_ns = MIN(range_length_ns(explorer->timeline->range) / NOTABLE_PARTS, NOTABLE_NS);
     struct layout layout = {0};
     int chosen = span_waits_find(waits, explorer->stall.tid, explorer->stall.range);
-    if (explorer->stall.tid && chosen >= 0)
+    if (chosen >= 0)
         add_mark(explorer, &layout, &stalls[chosen]);
     for (int is_endless = 0; is_endless < 2; is_endless++)
         for (guint i = 0; i < waits->stalls->len && stalls[i].length_ns >= min_ns; i++)

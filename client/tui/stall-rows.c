@@ -91,6 +91,8 @@ static char *describe_threads(const struct view *view, const struct activity *ac
     const struct thread_entry *thread = dictionary_thread(dictionary, activity->thread);
     const struct process_entry *process = dictionary_process(dictionary, thread->process);
     const char *label = dictionary_string(dictionary, process->label ?: process->name);
+    if (process->pool)
+        return g_strdup_printf("%s, pooled", label);
     if (activity->thread_count > 1)
         return g_strdup_printf("%s, %s threads", label, format_count(activity->thread_count).text);
     if (thread->name == process->name || !thread->name)
@@ -166,6 +168,20 @@ static void add_others(const struct builder *builder, const GArray *others)
                       "No other thread here ran or stalled for long.");
 }
 
+/* A stall may be in a pool on the timeline, and have its thread in the panes' finer profile. */
+static uint32_t stalled_tid(const struct explorer *explorer, const struct view *view)
+{
+    if (explorer->stall.tid)
+        return explorer->stall.tid;
+    g_autoptr(GArray) stalls = stalls_find(view, G_MAXUINT);
+    for (guint i = 0; i < stalls->len; i++) {
+        const struct stall *stall = &g_array_index(stalls, struct stall, i);
+        if (stall->length_ns == range_length_ns(explorer->stall.range) && !stall->began_earlier)
+            return dictionary_thread(view->profile->dictionary, stall->thread)->tid;
+    }
+    return 0;
+}
+
 int stall_rows_make(struct explorer *explorer)
 {
     add_title(explorer);
@@ -176,7 +192,7 @@ int stall_rows_make(struct explorer *explorer)
     scoped(filters) filters = filters_of_moment(explorer);
     scoped(view) view =
         filters ? view_new(explorer->data.samples, filters, explorer->view->range, NULL) : NULL;
-    scoped(moment) moment = view ? moment_new(view, explorer->stall.tid) : NULL;
+    scoped(moment) moment = view ? moment_new(view, stalled_tid(explorer, view)) : NULL;
     if (!moment || !moment->stall.thread_count) {
         rows_add_note(explorer, INK_PLAIN, "The data no longer has this wait.");
         return 0;

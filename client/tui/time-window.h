@@ -18,7 +18,8 @@ static inline int64_t range_length_ns(struct range range)
     return range.until_ns - range.since_ns;
 }
 
-bool time_window_needs_totals(const struct time_window *window);
+/* True for a span that is too long to follow the present. Totals can show its spikes. */
+bool time_window_is_long(const struct time_window *window);
 /* Returns the range that the panes show. */
 struct range time_window_range(const struct time_window *window);
 
@@ -26,12 +27,12 @@ struct range time_window_range(const struct time_window *window);
  * is -1 for earlier or shorter, and 1 for later or longer. */
 void time_window_pause(struct time_window *window, struct range bounds);
 void time_window_follow(struct time_window *window);
-/* Sets the chosen range. An empty `range` clears it, unless time_window_needs_totals() is true: the
- * panes need samples, so the span's last minute is then chosen instead. */
+/* Sets the chosen range. An empty `range` clears it. */
 void time_window_choose(struct time_window *window, struct range range, struct range bounds);
 /* The span also moves when the chosen range passes its edge. */
 void time_window_move_chosen(struct time_window *window, int direction, struct range bounds);
 void time_window_resize_chosen(struct time_window *window, int direction, struct range bounds);
 void time_window_move_span(struct time_window *window, int direction, struct range bounds);
-/* A `direction` of -1 zooms in, to the chosen range if there is one. 1 zooms out. */
+/* A `direction` of -1 zooms in, to the chosen range if there is one. 1 zooms out. History
+ * zooms through round lengths. */
 void time_window_zoom(struct time_window *window, int direction, struct range bounds);

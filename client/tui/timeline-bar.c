@@ -116,12 +116,6 @@ static void draw_lane(struct explorer *explorer, const struct wait_lane *lane, i
 
 static void draw_waits(struct explorer *explorer, int y)
 {
-    if (!explorer->span_waits) {
-        canvas_put(explorer->canvas, y, 0, INK_FAINT,
-                   explorer->data.is_loading ? "stalls are being read"
-                                             : "stalls could not be read");
-        return;
-    }
     const GArray *lanes = explorer->span_waits->lanes;
     int count = timeline_bar_wait_lines(explorer) - 1;
     for (int i = 0; i < count; i++)
@@ -131,8 +125,7 @@ static void draw_waits(struct explorer *explorer, int y)
 
 int timeline_bar_wait_lines(const struct explorer *explorer)
 {
-    return explorer->span_waits ? (int)explorer->span_waits->lanes->len + 1
-                                : explorer_has_waits(explorer);
+    return explorer->span_waits ? (int)explorer->span_waits->lanes->len + 1 : 0;
 }
 
 const struct stall *timeline_bar_stall_at(const struct explorer *explorer, int y, int x)
@@ -228,7 +221,7 @@ void timeline_bar_draw(struct explorer *explorer, struct area area)
     int rule_y = area.top + area.height - 2;
     int lanes_y = rule_y - timeline_bar_wait_lines(explorer);
     draw_chart(explorer, (struct area){area.top, lanes_y - area.top});
-    if (explorer_has_waits(explorer))
+    if (explorer->span_waits)
         draw_waits(explorer, lanes_y);
     draw_axis(explorer, rule_y);
     draw_events(explorer, explorer->timeline->gaps, rule_y,

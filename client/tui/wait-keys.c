@@ -74,13 +74,10 @@ static void choose_longest_of_place(struct explorer *explorer, const struct wait
         explorer_show_message(explorer, "These waits were too short to be timed one by one.");
 }
 
-/* Chooses the longest stall in the range that the panes show. A long span always has a chosen
- * range, so there it takes the longest of the span. */
+/* Chooses the longest stall in the range that the panes show. */
 static void choose_first(struct explorer *explorer)
 {
-    const struct view *view = time_window_needs_totals(&explorer->choices.window)
-                                  ? explorer->span_waits->view
-                                  : explorer->view;
+    const struct view *view = explorer->view;
     g_autoptr(GArray) longest = stalls_find(view, 1);
     if (longest->len)
         choose(explorer, view, (const struct stall *)longest->data);
@@ -92,7 +89,7 @@ static void choose_next(struct explorer *explorer, int direction)
 {
     const struct span_waits *waits = explorer->span_waits;
     const struct stall_choice *chosen = &explorer->stall;
-    int index = chosen->tid ? span_waits_find(waits, chosen->tid, chosen->range) : -1;
+    int index = span_waits_find(waits, chosen->tid, chosen->range);
     if (index < 0) {
         choose_first(explorer);
     } else if (index + direction < 0) {

@@ -62,9 +62,6 @@ static const char *why_empty(const struct explorer *explorer)
 {
     if (explorer->data.is_loading)
         return "Reading history...";
-    if (time_window_needs_totals(&explorer->choices.window) && explorer->span_waits &&
-        explorer->span_waits->stalls->len)
-        return "No stall in the selected range: l goes to the longest one on the timeline.";
     return explorer->view->summary.idle_left_out_ns
                ? "This range has only idle waits: I shows them."
                : "No wait was recorded in this range.";

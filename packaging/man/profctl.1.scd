@@ -115,9 +115,14 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 	computed over the time that has data, so gaps do not lower it.
 
 	For a range of history over 10 minutes, or with *--totals*, the timeline is drawn from the stored
-	10-second CPU totals. It then shows the whole machine, and the ten process names or other groups
-	with the highest peaks. Totals have no threads or stacks, so with an option that needs them, profctl
-	reads every sample instead.
+	CPU totals. It then shows the whole machine, and the ten process names or other groups with the
+	highest peaks. A column shows its busiest period, which lasts from 10 seconds to 24 hours, depending on
+	the range's length and age. If the highest peak is not in one of the longest periods, the busiest of
+	those is printed too.
+
+	Totals have no threads or stacks, so with an option that needs them, profctl reads samples instead. A
+	track's thinned samples are averaged over each period of their level, or over shorter steps of about 100
+	samples. A pool shares the track of its program's brief processes.
 
 	With *--wall*, waiting that is not idle is drawn with a row for each reason, for the whole view and
 	in each track, and counts with CPU time to rank the tracks. The five longest single waits that are
@@ -126,7 +131,6 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 	is listed before any is repeated. A *>* before a length means that the wait extends beyond the range.
 	Summed waits are spread over the time that they cover, and never listed. Idle waits are drawn only for
 	a recording, or when processes or threads are chosen.
-	Beside totals, profctl still reads every wait of the range.
 
 *waits* [*--idle*]
 	Rank the places where threads waited, by their total time. It implies *--wall*. A place is a reason
@@ -274,9 +278,13 @@ Arrows, *j*, *k*, *Page Up*, *Page Down*, *Home*, *End*
 
 *+*, *-*, *<*, *>*
 	*+* zooms the timeline in, to the selected range if there is one, and *-* zooms out. *<* and *>*
-	move it. When the timeline covers over ten minutes of history, it shows CPU totals, to which only
-	the filters on processes apply, and the panes show a range of at most ten minutes. Its lanes and
-	stalls still cover all of it, provided that its waits fit in memory.
+	move it. History zooms through round lengths from 1 second to 30 days. When the timeline covers over
+	ten minutes of history, it shows CPU totals, unless a filter needs samples.
+
+	The panes show any range. If its samples are thinned, a line above them says how many samples one stands
+	for, and the error of a share in percentage points. A shorter range is read again in more detail. With
+	*--exact* the panes show full detail or an error, and the timeline around a selected range may still be
+	thinned.
 
 *p*, *Esc*, *?*, *q*
 	*p* pauses, or returns to the present. *Esc* ends a search, a zoom or a selected range. *?* lists
@@ -520,7 +528,7 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 	and no time.
 
 *timeline*
-	from_totals, bucket_ns, peak{since_ns, until_ns}, total, tracks, marks[{name, time_ns, uid, pid,
+	from_totals, bucket_ns, period_ns, peak{since_ns, until_ns, period_ns}, total, tracks, marks[{name, time_ns, uid, pid,
 	tid}], gaps[{start_ns, end_ns}], losses[{start_ns, end_ns, cause, count}].
 
 	total and each of the tracks have cpu_ns, off_cpu_ns, peak_cpus, buckets[{start_ns, cpu_ns,
@@ -529,6 +537,10 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 	on and off the CPU. count is how many processes or threads share the track. data_ns is the length of
 	the bucket minus its gaps. If from_totals is true, the summary's samples and incomplete count only
 	waits.
+
+	period_ns is the longest period of the totals or of thinned samples, or 0 for samples in full detail.
+	The peak's period_ns is the time that its load is an average over. has_pool is true in a track that
+	includes a pool, whose count is then a lower bound. A pool's pid and tid are null.
 
 	With waits, a bucket also has off_cpu_ns; stalled_ns, the part that is not idle; and reason, which has
 	most of that part, or null. A track also has stalled_ns; reasons{REASON}, which divides it; and

@@ -35,7 +35,7 @@ struct point {
 };
 
 /* One thread in the viewer. The row whose `process` is NULL holds the events that belong to no
- * thread: losses, gaps and profctl's marks. */
+ * thread: losses, gaps, thinned periods and profctl's marks. */
 struct thread_row {
     const struct process *process;
     uint64_t tid; /* the lookup key is `process` and `tid` */
@@ -119,7 +119,10 @@ static enum firefox_category category_of(const struct event *event)
     case EVENT_MARK:
         return FIREFOX_MARK;
     case EVENT_REGION:
-        return FIREFOX_REGION;
+        /* One that stands for many has no time of its own. */
+        return event->value ? FIREFOX_OTHER : FIREFOX_REGION;
+    case EVENT_THINNED:
+        return event->cause == THINNED_LEVEL ? FIREFOX_MISSING : FIREFOX_OTHER;
     case EVENT_LOSS:
     case EVENT_GAP:
         return FIREFOX_MISSING;
@@ -211,6 +214,8 @@ static const char *marker_name(const struct encoder *encoder, const struct event
 {
     if (event->kind == EVENT_GAP)
         return "Not recorded";
+    if (event->kind == EVENT_THINNED)
+        return "Thinned";
     return event->kind == EVENT_LOSS ? "Lost" : dictionary_string(encoder->dictionary, event->name);
 }
 
@@ -278,22 +283,36 @@ static void write_id(struct encoder *encoder, const char *key, uint32_t id,
         json_write_printf(encoder->json, key, "\"%" PRIu32 "\"", id);
 }
 
+/* A pool has no ids, and one row for all of its threads. */
+static void write_identity(struct encoder *encoder, const struct thread_row *row,
+                           const struct process *process)
+{
+    struct json_writer *json = encoder->json;
+    bool is_pool = dictionary_process(encoder->dictionary, process->latest_entry)->pool;
+    json_write_string(json, "name",
+                      row->process && !is_pool ? dictionary_string(encoder->dictionary, row->name)
+                                               : process->name);
+    g_autofree char *name =
+        g_strdup_printf("%s%s%s%s", process->label, is_pool ? " (pooled)" : "",
+                        process->container ? " in " : "", process->container ?: "");
+    json_write_string(json, "processName", name);
+    if (is_pool) {
+        json_write_printf(json, "pid", "\"pool %" PRIu32 "\"", process->first_entry);
+        json_write_printf(json, "tid", "\"pool %" PRIu32 "\"", process->first_entry);
+    } else {
+        write_id(encoder, "pid", process->pid, row->process);
+        write_id(encoder, "tid", row->tid, row->process);
+    }
+}
+
 static void write_thread(struct encoder *encoder, struct thread_row *row)
 {
     struct json_writer *json = encoder->json;
     const struct process machine = {.name = "Whole machine", .label = "Whole machine"};
     const struct process *process = row->process ?: &machine;
-    const char *name =
-        row->process ? dictionary_string(encoder->dictionary, row->name) : process->name;
     json_new_line(json);
     json_begin_object(json, NULL);
-    json_write_string(json, "name", name);
-    g_autofree char *process_name =
-        process->container ? g_strdup_printf("%s in %s", process->label, process->container)
-                           : g_strdup(process->label);
-    json_write_string(json, "processName", process_name);
-    write_id(encoder, "pid", process->pid, row->process);
-    write_id(encoder, "tid", row->tid, row->process);
+    write_identity(encoder, row, process);
     json_write_bool(json, "isMainThread", row->tid == process->pid);
     json_write_bool(json, "showMarkersInTimeline", row->events->len > 0);
     json_write_string(json, "processType", "default");

@@ -274,7 +274,7 @@ static void write_sample(struct encoder *encoder, struct total *total)
     g_autofree char *unit = cgroup_unit(dictionary_string(encoder->dictionary, process->cgroup));
     uint32_t flags = view_stack(encoder->view, total->stack)->flags;
     const char *reason = flags & SAMPLE_OFF_CPU ? wait_reason_name(wait_reason_of(flags)) : "";
-    Pprof__Label labels[9];
+    Pprof__Label labels[10];
     labels[0] = label_of(encoder, "process", add_string(encoder, process->name), 0);
     labels[1] = label_of(encoder, "thread", add_string(encoder, thread->name), 0);
     labels[2] = label_of(encoder, "unit", add_text(encoder, unit), 0);
@@ -284,6 +284,7 @@ static void write_sample(struct encoder *encoder, struct total *total)
     labels[6] = label_of(encoder, "container", add_container(encoder, thread->process), 0);
     labels[7] = label_of(encoder, "reason", add_text(encoder, reason), 0);
     labels[8] = label_of(encoder, "idle", add_text(encoder, flags & SAMPLE_IDLE ? "true" : ""), 0);
+    labels[9] = label_of(encoder, "pooled", add_text(encoder, process->pool ? "true" : ""), 0);
 
     Pprof__Label *known[G_N_ELEMENTS(labels)];
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
@@ -387,11 +388,18 @@ static void count_sample(struct encoder *encoder, guint index)
     struct sample_cursor at = view_sample_at(encoder->view, index);
     struct total key = {.stack = at.stack, .thread = at.sample.thread};
     uint32_t id = numbering_add_row(&encoder->totals, &key, offsetof(struct total, values));
-    add_to_total(encoder, intern_table_entry(&encoder->totals, id), 1, at.sample.weight_ns);
+    uint32_t samples = at.sample.flags & SAMPLE_OFF_CPU ? 1 : sample_represents(&at.sample);
+    add_to_total(encoder, intern_table_entry(&encoder->totals, id), samples, at.sample.weight_ns);
 }
 
+/* The totals by thread are quicker to read, but do not say what thinned samples stand for. */
 static void count_view(struct encoder *encoder)
 {
+    if (encoder->view->summary.thinning.dropped) {
+        for (struct sample_cursor at = {0}; view_next_sample(encoder->view, &at);)
+            count_sample(encoder, at.index);
+        return;
+    }
     g_autoptr(GArray) parts = view_thread_stacks(encoder->view);
     for (guint i = 0; i < parts->len; i++) {
         const struct thread_stack *part = &g_array_index(parts, struct thread_stack, i);

@@ -5,7 +5,10 @@
  * also has off-cpu/nanoseconds and wall/nanoseconds; wall time is the sum of CPU and off-CPU time.
  * The process is a label and not a frame. Each sample has the string labels "process", "thread"
  * and, where the process has them, "unit", "label" and "container", and the numeric labels "pid"
- * and "tid". Every string is valid UTF-8.
+ * and "tid". A pool has the label "pooled" in place of those two. Every string is valid UTF-8.
+ *
+ * A thinned sample counts as all the samples that it stands for, because readers take the count
+ * times the period for CPU time.
  */
 #pragma once
 

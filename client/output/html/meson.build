@@ -5,7 +5,7 @@ client_sources += files('call-sites.c', 'diff-report.c', 'groupings.c', 'page.c'
 client_sources += custom_target('page-text.c',
   input: files('embed.py', 'page/page.html', 'page/style.css',
     'page/format.js', 'page/dom.js', 'page/data.js', 'page/waits.js', 'page/glob.js',
-    'page/function-query.js',
+    'page/thinning.js', 'page/function-query.js',
     'page/nearest-function.js', 'page/chains.js', 'page/skipping.js', 'page/patterns.js',
     'page/state.js', 'page/address.js', 'page/history.js', 'page/search.js', 'page/grouping.js',
     'page/view-file.js', 'page/totals.js', 'page/call-sites.js', 'page/events.js',

@@ -14,6 +14,9 @@
 #include "client/output/html/wait-columns.h"
 #include "common/clock.h"
 
+/* As in page/thinning.js. */
+#define FIRST_POOL_ID (UINT64_C(1) << 32)
+
 struct report {
     FILE *file;
     const struct view *view;
@@ -40,6 +43,14 @@ static uint32_t process_index(struct report *report, const struct process *proce
 static const struct process *find_process(const struct report *report, uint32_t entry)
 {
     return process_tree_find(report->timeline->process_tree, entry);
+}
+
+/* Returns the process's PID or one of its TIDs, or for a pool the id that stands in for both. */
+static uint64_t page_id(const struct report *report, const struct process *process, uint32_t id)
+{
+    return dictionary_process(report->dictionary, process->latest_entry)->pool
+               ? FIRST_POOL_ID + process->first_entry
+               : id;
 }
 
 static uint32_t thread_index(struct report *report, uint32_t thread)
@@ -107,8 +118,8 @@ static struct json_writer *begin_element(struct report *report, const char *name
     return json;
 }
 
-/* `process` may be NULL, and `thread`, a dictionary id, may be 0. */
-static void write_event(struct report *report, const char *kind, const char *name,
+/* Leaves the object open. `process` may be NULL, and `thread`, a dictionary id, may be 0. */
+static void begin_event(struct report *report, const char *kind, const char *name,
                         struct range range, const struct process *process, uint32_t thread)
 {
     struct json_writer *json = begin_element(report, name);
@@ -119,7 +130,13 @@ static void write_event(struct report *report, const char *kind, const char *nam
         json_write_uint(json, "process", process_index(report, process));
     if (thread)
         json_write_uint(json, "thread", thread_index(report, thread));
-    json_end_object(json);
+}
+
+static void write_event(struct report *report, const char *kind, const char *name,
+                        struct range range, const struct process *process, uint32_t thread)
+{
+    begin_event(report, kind, name, range, process, thread);
+    json_end_object(&report->json);
 }
 
 static struct range span_of(const struct event *event)
@@ -127,18 +144,23 @@ static struct range span_of(const struct event *event)
     return (struct range){event->time_ns, event->time_ns + event->duration_ns};
 }
 
-static void write_regions(struct report *report)
+/* Writes either the actual regions, or those that stand for many. */
+static void write_regions(struct report *report, bool merged)
 {
     const struct view *view = report->view;
     const GArray *events = view->profile->batch->events;
     for (guint i = 0; i < events->len; i++) {
         const struct event *event = &g_array_index(events, struct event, i);
-        if (!region_is_named(view->filters, report->dictionary, event) ||
+        if ((event->value != 0) != merged ||
+            !region_is_named(view->filters, report->dictionary, event) ||
             !event_touches(event, view->range) || !view_selects_thread(view, event->thread))
             continue;
         const struct thread_entry *thread = dictionary_thread(report->dictionary, event->thread);
-        write_event(report, "region", dictionary_string(report->dictionary, event->name),
+        begin_event(report, "region", dictionary_string(report->dictionary, event->name),
                     span_of(event), find_process(report, thread->process), event->thread);
+        if (merged)
+            json_write_uint(&report->json, "count", event->value);
+        json_end_object(&report->json);
     }
 }
 
@@ -161,7 +183,7 @@ static void write_events(struct report *report)
     for (guint i = 0; i < timeline->marks->len; i++) {
         const struct timeline_mark *mark = &g_array_index(timeline->marks, struct timeline_mark, i);
         write_event(report, "mark", mark->name, (struct range){mark->time_ns, mark->time_ns},
-                    mark->pid ? find_process(report, mark->process_entry) : NULL,
+                    mark->process_entry ? find_process(report, mark->process_entry) : NULL,
                     mark->thread_entry);
     }
     /* The page spans the whole view, but the timeline omits the time before history began. Show
@@ -180,8 +202,28 @@ static void write_events(struct report *report)
     }
     for (guint i = 0; i < timeline->process_tree->listed->len; i++)
         write_loads(report, timeline->process_tree->listed->pdata[i]);
-    write_regions(report);
+    write_regions(report, false);
     json_end_array(&report->json);
+    json_begin_array(&report->json, "mergedRegions");
+    write_regions(report, true);
+    json_end_array(&report->json);
+}
+
+static void write_thinned(struct report *report)
+{
+    struct json_writer *json = &report->json;
+    const GArray *periods = report->timeline->thinned;
+    json_begin_array(json, "thinned");
+    for (guint i = 0; i < periods->len; i++) {
+        const struct thinned_period *period = &g_array_index(periods, struct thinned_period, i);
+        json_begin_object(json, NULL);
+        json_write_int(json, "since", period->range.since_ns - report->since_ns);
+        json_write_int(json, "until", period->range.until_ns - report->since_ns);
+        json_write_int(json, "cell", period->cell_ns);
+        json_write_int(json, "phase", period->range.since_ns % period->cell_ns);
+        json_end_object(json);
+    }
+    json_end_array(json);
 }
 
 static void write_process(struct report *report, const struct process *process)
@@ -191,7 +233,7 @@ static void write_process(struct report *report, const struct process *process)
         json_write_string(json, "label", process->label);
     if (process->container)
         json_write_string(json, "container", process->container);
-    json_write_uint(json, "pid", process->pid);
+    json_write_uint(json, "pid", page_id(report, process, process->pid));
     json_write_uint(json, "depth", process->depth);
     if (process->start_ns)
         json_write_int(json, "start", process->start_ns - report->since_ns);
@@ -214,9 +256,9 @@ static void write_processes(struct report *report)
         const struct thread_entry *thread = dictionary_thread(report->dictionary, id);
         struct json_writer *json =
             begin_element(report, dictionary_string(report->dictionary, thread->name));
-        json_write_uint(json, "tid", thread->tid);
-        json_write_uint(json, "process",
-                        process_index(report, find_process(report, thread->process)));
+        const struct process *process = find_process(report, thread->process);
+        json_write_uint(json, "tid", page_id(report, process, thread->tid));
+        json_write_uint(json, "process", process_index(report, process));
         json_begin_array(json, "tracks");
         json_write_uint(json, NULL, by_process->track_of_thread[id]);
         json_write_uint(json, NULL, by_thread->track_of_thread[id]);
@@ -298,6 +340,7 @@ static void write_metadata(struct report *report)
                             view_folds(view, view_function(view, id)));
     json_end_array(json);
     write_filters(report);
+    write_thinned(report);
     /* Events add threads and processes that have no samples. */
     write_events(report);
     write_processes(report);

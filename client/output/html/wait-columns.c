@@ -57,11 +57,13 @@ void wait_columns_write(FILE *file, const struct view *view)
 {
     write_ranks(file, view);
     bool has_sums = write_stacks(file, view);
+    bool has_counts = has_sums || view->summary.thinning.dropped;
     struct column spans = {0};
     struct column counts = {0};
-    for (struct sample_cursor at = {0}; has_sums && view_next_sample(view, &at);) {
+    for (struct sample_cursor at = {0}; has_counts && view_next_sample(view, &at);) {
         struct sample sample = wait_columns_sample(view, &at);
-        column_add(&spans, sample.span_ms * INT64_C(1000));
+        if (has_sums)
+            column_add(&spans, sample.span_ms);
         column_add(&counts, sample.count);
     }
     column_write(&spans, file, "sample-span");

@@ -10,5 +10,6 @@
  * cutting it a second time in the page would round differently from profctl. */
 struct sample wait_columns_sample(const struct view *view, const struct sample_cursor *cursor);
 
-/* The columns by sample are empty if the view has no summed wait. */
+/* The columns by sample are empty if the view has no summed wait, except that thinned samples have
+ * counts too. */
 void wait_columns_write(FILE *file, const struct view *view);

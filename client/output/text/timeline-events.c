@@ -93,7 +93,7 @@ static int compare_notes(const void *left, const void *right)
  * one. */
 static char *describe_owner(const struct note *note)
 {
-    if (note->mark && !note->mark->pid)
+    if (note->mark && !note->mark->process_entry)
         return note->mark->uid ? g_strdup_printf("  by user %u", note->mark->uid)
                                : g_strdup("  by root");
     g_assert(note->mark || note->process);

@@ -93,6 +93,7 @@ static void add_sample(struct reader *reader, const char *text)
         .time_ns = FIXTURE_START_NS + number(words[0]) * NS_PER_MS,
         .weight_ns = number(words[1]) * NS_PER_MS,
         .thread = dictionary_add_thread(dictionary, &thread),
+        .count = strchr(words[1], '=') ? number(strchr(words[1], '=') + 1) : 0,
     };
     for (char **id = stack + 1; *id; id++) {
         uint32_t location = GPOINTER_TO_UINT(g_hash_table_lookup(reader->locations, *id));
@@ -107,6 +108,15 @@ static void add_sample(struct reader *reader, const char *text)
                                                 location ?: add_function(reader, *id));
     }
     g_array_append_val(reader->profile->batch->samples, sample);
+}
+
+static void add_thinned(struct fixture *fixture, const char *text)
+{
+    g_auto(GStrv) words = g_strsplit(text, " ", 3);
+    struct event *event = fixture_add_event(fixture, EVENT_THINNED, NULL, number(words[0]));
+    event->cause = THINNED_LEVEL;
+    event->duration_ns = number(words[1]) * NS_PER_MS;
+    event->value = number(words[2]) * NS_PER_MS;
 }
 
 static void question_free(void *data)
@@ -131,9 +141,14 @@ static void read_line(struct reader *reader, const char *line, guint line_number
         add_function(reader, rest);
     } else if (g_str_has_prefix(line, "sample ")) {
         add_sample(reader, rest);
+    } else if (g_str_has_prefix(line, "samples ")) {
+        for (int64_t i = number(rest); i > 0; i--)
+            add_sample(reader, strchr(rest, ' ') + 1);
     } else if (g_str_has_prefix(line, "gap ")) {
         fixture_add_event(file->fixture, EVENT_GAP, NULL, number(rest))->duration_ns =
             number(strchr(rest, ' ')) * NS_PER_MS;
+    } else if (g_str_has_prefix(line, "thinned ")) {
+        add_thinned(file->fixture, rest);
     } else if (g_str_has_prefix(line, "made-with ")) {
         g_ptr_array_add(file->made_with, g_strdup(rest));
     } else if (g_str_has_prefix(line, "? ")) {

@@ -12,7 +12,11 @@ import { byId } from "./dom.js";
  * @typedef {{host: string, period: string, dataLength: string, amount: string, filters: string,
  *   whyEmpty: string, scriptLanguage: string, caveats: string[]}} Summary
  * @typedef {{name: string, kind: string, since: number, until: number, index: number,
- *   process?: number, thread?: number}} TimelineEvent The last three are indexes in the profile.
+ *   process?: number, thread?: number, count?: number}} TimelineEvent `index`, `process` and
+ *   `thread` are indexes in the profile. A merged region stands for `count` regions of about its
+ *   length.
+ * @typedef {{since: number, until: number, cell: number, phase: number}} ThinnedPeriod It begins
+ *   `phase` after the start of a cell.
  * @typedef {{name: string, label: string, container?: string, pid: number, depth: number,
  *   start?: number, end?: number}} Process
  * @typedef {{names: string[], ofThread: Int32Array}} Grouping
@@ -23,7 +27,8 @@ import { byId } from "./dom.js";
  *   functions: FunctionInfo[], filters: {name: string, value: string}[],
  *   highlights: {name: string, colour: string}[], processes: Process[],
  *   threads: {name: string, tid: number, process: number,
- *     tracks: [byProcess: number, byThread: number]}[], events: TimelineEvent[]}} ReportJson
+ *     tracks: [byProcess: number, byThread: number]}[], events: TimelineEvent[],
+ *   mergedRegions: TimelineEvent[], thinned: ThinnedPeriod[]}} ReportJson
  *   A thread that has events but no samples has track 0. `isFromSweeps` is true if the waits are
  *   history's.
  * @typedef {ReturnType<typeof readProfile>} Profile
@@ -214,8 +219,9 @@ export function readProfile() {
     hasWaits: stackWaits.some(Boolean),
     sampleTime: readColumn("sample-time", Float64Array),
     sampleWeight: readColumn("sample-weight", Float64Array),
-    /** In microseconds. This and `sampleCount` are empty if no wait is summed. */
+    /** In milliseconds. It is empty if no wait is summed. */
     sampleSpan: readColumn("sample-span", Float64Array),
+    /** As in struct sample. It is empty if no wait is summed and nothing is thinned. */
     sampleCount: readColumn("sample-count", Float64Array),
     sampleStack: readColumn("sample-stack", Int32Array),
     sampleThread: readColumn("sample-thread", Int32Array),

@@ -4,6 +4,7 @@ import { element, swatch } from "./dom.js";
 import { chosenEvents, describeOwner, EVENT_COLOURS, processesInRange } from "./events.js";
 import { holdsSearch } from "./search.js";
 import { Table } from "./table.js";
+import { shownId } from "./thinning.js";
 import { chosenThreads } from "./totals.js";
 import { counted, duration, offset } from "./format.js";
 
@@ -52,7 +53,7 @@ export class ProcessesScreen {
   /** @param {ProcessRow} row */
   #isFound({ name, label, container, pid }) {
     const { search } = this.report.shell;
-    return search && holdsSearch(search, name, label, container, pid);
+    return search && holdsSearch(search, name, label, container, shownId(pid));
   }
 
   /** @param {ProcessRow} row */
@@ -62,7 +63,7 @@ export class ProcessesScreen {
       "label",
       element("span", "twisty", this.#depth(row) ? "└" : ""),
       element("span", this.#isFound(row) ? "name found" : "name", row.label),
-      element("span", "muted", String(row.pid)),
+      element("span", "muted", shownId(row.pid)),
       row.container ? element("span", "muted", `in ${row.container}`) : "",
     );
   }
@@ -108,7 +109,7 @@ export class EventsScreen {
     this.table = new Table(report.shell, {
       name: "events",
       columns: [
-        { title: "Clock", classes: "clock", cell: (row) => report.timeline.clock.time(row.since) },
+        { title: "Clock", classes: "clock", cell: (row) => report.timeline.timeOf(row.since) },
         { title: "At", cell: (row) => offset(row.since) },
         {
           title: "Length",

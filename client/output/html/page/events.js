@@ -1,5 +1,6 @@
 // Finds the events and processes of the user's range and threads, and sums up the regions as
 // client/analysis/regions.c does.
+import { shownId } from "./thinning.js";
 import { chosenThreads } from "./totals.js";
 
 /**
@@ -7,7 +8,7 @@ import { chosenThreads } from "./totals.js";
  * @typedef {import("./data.js").TimelineEvent} TimelineEvent
  * @typedef {import("./state.js").Choices} Choices
  * @typedef {{name: string, count: number, total: number, median: number, p99: number, max: number,
- *   regions: TimelineEvent[]}} RegionGroup `regions` has the longest first.
+ *   regions: TimelineEvent[]}} RegionGroup `regions` has the actual ones, the longest first.
  */
 
 /** @type {Record<string, string>} */
@@ -22,13 +23,13 @@ export const EVENT_COLOURS = {
 /** Returns the events that touch the range, in time order. Regions and library loads must be of the
  * chosen threads. Marks and missing data concern every thread.
  * @param {Profile} profile @param {Choices} choices */
-export function chosenEvents(profile, choices) {
+export function chosenEvents(profile, choices, events = profile.events) {
   const [from, to] = choices.range ?? [-Infinity, Infinity];
   const chosen = chosenThreads(profile, choices);
   const processes = new Set(
     profile.threads.flatMap(({ process }, thread) => (chosen[thread] ? [process] : [])),
   );
-  return profile.events.filter(
+  return events.filter(
     ({ kind, since, until, thread = -1, process = -1 }) =>
       since < to &&
       (since >= from || until > from) &&
@@ -38,24 +39,26 @@ export function chosenEvents(profile, choices) {
 }
 
 /** Returns the regions by name, the greatest total first. A region counts with its whole length,
- * and each quantile is the length of an actual region.
+ * and each quantile is the length of an actual region, or the mean of some merged ones.
  * @param {Profile} profile @param {Choices} choices @returns {RegionGroup[]} */
 export function groupRegions(profile, choices) {
   /** @type {Map<string, TimelineEvent[]>} */
   const named = new Map();
-  for (const event of chosenEvents(profile, choices)) {
+  for (const event of chosenEvents(profile, choices, profile.events.concat(profile.mergedRegions))) {
     if (event.kind !== "region") continue;
     if (!named.has(event.name)) named.set(event.name, []);
     named.get(event.name)?.push(event);
   }
   const length = (/** @type {TimelineEvent} */ { since, until }) => until - since;
-  const groups = [...named].map(([name, regions]) => {
-    const count = regions.sort((left, right) => length(right) - length(left)).length;
-    const [median, p99, max] = [50, 99, 100].map((percent) =>
-      length(regions[count - Math.ceil((count * percent) / 100)]),
-    );
-    const total = regions.reduce((sum, each) => sum + length(each), 0);
-    return { name, count, total, median, p99, max, regions };
+  const groups = [...named].map(([name, all]) => {
+    all.sort((left, right) => length(right) - length(left));
+    const count = all.reduce((sum, each) => sum + (each.count ?? 1), 0);
+    const [median, p99, max] = [50, 99, 100].map((percent) => {
+      let longer = count - Math.ceil((count * percent) / 100);
+      return length(all.find((each) => (longer -= each.count ?? 1) < 0) ?? all[0]);
+    });
+    const total = all.reduce((sum, each) => sum + length(each) * (each.count ?? 1), 0);
+    return { name, count, total, median, p99, max, regions: all.filter((each) => !each.count) };
   });
   return groups.sort((a, b) => b.total - a.total || (a.name < b.name ? -1 : 1));
 }
@@ -83,5 +86,5 @@ export function describeOwner({ processes, threads }, { process = -1, thread = -
   const { label, pid, container } = processes[process];
   const { name, tid = pid } = threads[thread] ?? {};
   const inside = container ? ` in ${container}` : "";
-  return `${label} ${pid}${inside}${tid === pid ? "" : `, thread ${name} ${tid}`}`;
+  return `${label} ${shownId(pid)}${inside}${tid === pid ? "" : `, thread ${name} ${tid}`}`;
 }

@@ -19,6 +19,7 @@ export function percent(part, whole) {
 export function duration(ns) {
   /** @type {[number, string][]} */
   const units = [
+    [86400e9, "d"],
     [3600e9, "h"],
     [60e9, "min"],
     [1e9, "s"],

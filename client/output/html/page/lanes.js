@@ -1,6 +1,7 @@
 // Draws the rows of the timeline: lanes of events, and tracks of load.
 import { fitText } from "./dom.js";
 import { EVENT_COLOURS } from "./events.js";
+import { shownId } from "./thinning.js";
 import { bucketLoad, FIRST_WAIT_LAYER, IDLE_LAYER, LAYERS } from "./tracks.js";
 
 export const LANE_HEIGHT = 22;
@@ -27,7 +28,8 @@ export function listLanes({ events, threads }) {
       ? [{ name: "Regions", events: regions }]
       : tids.map((tid) => {
           const own = regions.filter((each) => owner(each)?.tid === tid);
-          return { name: `Regions: ${owner(own[own.length - 1])?.name} ${tid}`, events: own };
+          const name = `Regions: ${owner(own[own.length - 1])?.name} ${shownId(tid)}`;
+          return { name, events: own };
         });
   return [
     { name: "Missing data", events: ofKinds("gap", "loss") },

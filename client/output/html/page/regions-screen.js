@@ -55,14 +55,14 @@ export class RegionsScreen {
   }
 
   /** @param {RegionRow} row */
-  #label({ group: { name, count }, event }) {
+  #label({ group: { name, regions }, event }) {
     const { profile, timeline } = this.report;
     if (event) {
-      const time = element("span", "name", timeline.clock.time(event.since));
+      const time = element("span", "name", timeline.timeOf(event.since));
       const owner = element("span", "muted", describeOwner(profile, event));
       return element("span", "label inner", time, owner);
     }
-    const arrow = count <= LONGEST_LISTED ? "" : this.#open.has(name) ? "▾" : "▸";
+    const arrow = regions.length <= LONGEST_LISTED ? "" : this.#open.has(name) ? "▾" : "▸";
     const parts = [swatch("region"), element("span", "name", name)];
     return element("span", "label", element("span", "twisty", arrow), ...parts);
   }
@@ -100,8 +100,12 @@ export class RegionsScreen {
     });
     const count = groups.reduce((sum, group) => sum + group.count, 0);
     const scope = choices.range ? " in the range, each at its whole length" : "";
+    const merged = count - groups.reduce((sum, { regions }) => sum + regions.length, 0);
+    const caveat = merged
+      ? `Thinned history has merged ${merged.toLocaleString("en-US")}, so the quantiles are estimates. `
+      : "";
     this.#hint.textContent =
-      `${counted(count, "region")}${scope}. ` +
+      `${counted(count, "region")}${scope}. ${caveat}` +
       "Double-click or Enter lists all of one name, or shows what one region did";
     this.table.show(rows);
   }

@@ -63,6 +63,7 @@ export class Report {
     this.waitBar = new WaitBar(this);
     const tree = new CallTreeScreen(this);
     this.#listen(tree);
+    const hasRegions = profile.mergedRegions.length || events.some(({ kind }) => kind === "region");
     shell.setScreens([
       new FlameScreen(this),
       tree,
@@ -71,7 +72,7 @@ export class Report {
       new SourceScreen(this),
       new ProcessesScreen(this),
       new EventsScreen(this),
-      ...(events.some(({ kind }) => kind === "region") ? [new RegionsScreen(this)] : []),
+      ...(hasRegions ? [new RegionsScreen(this)] : []),
       ...(profile.hasWaits ? this.#makeWaitScreens() : []),
     ]);
   }

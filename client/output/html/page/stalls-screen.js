@@ -4,6 +4,7 @@ import { button, element, swatch } from "./dom.js";
 import { RUNNING, sumMeanwhile } from "./meanwhile.js";
 import { listMatches } from "./search.js";
 import { Table } from "./table.js";
+import { shownId } from "./thinning.js";
 import { counted, milliseconds } from "./format.js";
 import { describeStall } from "./stall-lanes.js";
 import { stallOfThread } from "./stalls.js";
@@ -135,7 +136,7 @@ export class StallsScreen {
     const { name, tid } = profile.threads[first];
     const which = tids.size > 1 ? `, ${count}` : tid === pid ? "" : `, thread ${name} ${tid}`;
     const info = profile.functions[id];
-    const label = placeLabel(info, `${owner} ${pid}${which}`, Boolean(found?.[id]));
+    const label = placeLabel(info, `${owner} ${shownId(pid)}${which}`, Boolean(found?.[id]));
     label.classList.toggle("inner", isIdle);
     return label;
   }

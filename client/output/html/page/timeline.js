@@ -16,6 +16,7 @@ import { describeOwner } from "./events.js";
 import { drawLane, drawTrack, LANE_HEIGHT, listLanes, TRACK_HEIGHT } from "./lanes.js";
 import { describeStall, drawStalls, layOutStalls } from "./stall-lanes.js";
 import { isSame, PLAIN_VIEW } from "./state.js";
+import { isPool } from "./thinning.js";
 import { chosenThreads } from "./totals.js";
 import { bucketLoad, fillBuckets, LAYERS, listTracks } from "./tracks.js";
 import { counted, duration, offset, percent, printable } from "./format.js";
@@ -24,6 +25,7 @@ import { REASONS } from "./waits.js";
 const BUCKET_WIDTH = 3;
 const MIN_DRAG_WIDTH = 3;
 const MIN_SPAN_NS = 1000;
+const DAY_NS = 86400e9;
 
 /**
  * @typedef {import("./state.js").Span} Span
@@ -33,7 +35,12 @@ const MIN_SPAN_NS = 1000;
 
 /** Returns what tells a track from others of its name. @param {Track} track */
 function describeTrack({ tasks: { key, ids }, containers }) {
-  const members = ids.length > 1 ? counted(ids.length, key === "tid" ? "thread" : "run") : "";
+  const noun = key === "tid" ? "thread" : "run";
+  const members = ids.some(isPool)
+    ? `many ${noun}s`
+    : ids.length > 1
+      ? counted(ids.length, noun)
+      : "";
   const id = members || (typeof ids[0] === "number" ? String(ids[0]) : "");
   const [container] = containers.size === 1 ? containers : [];
   return `${id}${container ? ` in ${container}` : ""}`.trim();
@@ -192,14 +199,23 @@ export class Timeline {
     refill(byId("track-names"), [...lanes, ...tracks]);
   }
 
+  /** Formats a time, with its date if the report has several days. @param {number} time */
+  timeOf(time) {
+    const hasDays = this.report.profile.length > DAY_NS;
+    return `${hasDays ? `${this.clock.date(time)} ` : ""}${this.clock.time(time)}`;
+  }
+
+  /** @param {Span} range */
+  #describeRange([since, until]) {
+    return `${this.timeOf(since)} to ${this.timeOf(until)} (${duration(until - since)})`;
+  }
+
   /** @param {Span | null} range */
   #showRange(range) {
     const selection = byId("selection");
     selection.hidden = !range;
     byId("range").title = range ? range.map(offset).join(" to ") : "";
-    byId("range").textContent = range
-      ? `${range.map((at) => this.clock.time(at)).join(" to ")} (${duration(range[1] - range[0])})`
-      : "Drag to select a range";
+    byId("range").textContent = range ? this.#describeRange(range) : "Drag to select a range";
     if (!range) return;
     const [left, right] = range.map((time) =>
       Math.max(-1, Math.min(this.#xOf(time), this.width + 1)),
@@ -263,7 +279,7 @@ export class Timeline {
 
   /** @param {number} time */
   #describeTime(time) {
-    return `${this.clock.time(time)} (${offset(time)})`;
+    return `${this.timeOf(time)} (${offset(time)})`;
   }
 
   /** @param {TimelineEvent} event */
@@ -340,9 +356,13 @@ export class Timeline {
     const isInGap = this.report.profile.events.some(
       ({ kind, since, until }) => kind === "gap" && since <= time && time < until,
     );
+    const period = this.report.profile.thinned.find(
+      ({ since, until }) => since <= time && time < until,
+    );
     showTooltip(event, [
       `${this.#tracks[index].name} ${describeTrack(this.#tracks[index])}`,
       `${isInGap ? "No data" : `${percent(cpu, 1)} of one CPU`} at ${this.#describeTime(time)}`,
+      ...(period ? [`Thinned: averaged over up to ${duration(period.cell)}`] : []),
       ...REASONS.flatMap((name, reason) => describeWaiting(`waiting (${name})`, byReason[reason])),
       ...describeWaiting("idle", idle),
       ...about.slice(0, 1).map((text) => `Click for the stall: ${text}`),

@@ -3,6 +3,8 @@
 import { compareFunctions, isRanked } from "./data.js";
 import { clipWait, keptKinds } from "./waits.js";
 
+const ROUNDING_PART = 1e-13;
+
 /** @typedef {{self: number, total: number, waiting: number}} Times */
 
 /** Returns 1 for each of the report's threads that the user has chosen.
@@ -86,6 +88,8 @@ export class Totals {
     const { end } = this.profile.tree;
     let self = this.total[path];
     for (let child = path + 1; child < end[path]; child = end[child]) self -= this.total[child];
+    // Sums over weeks are too large to be exact, and leave a rounding error here.
+    if (self < this.total[path] * ROUNDING_PART) self = 0;
     return { self, total: this.total[path], waiting: this.waiting[path] ?? 0 };
   }
 

@@ -1,5 +1,6 @@
 // Computes the timeline's tracks: one for each process or thread, divided into buckets of time and
 // split into coloured layers.
+import { isPool, stepFinder } from "./thinning.js";
 import { chosenThreads } from "./totals.js";
 import { COLOURS } from "./patterns.js";
 import { IDLE_WAIT, keptKinds, reasonColour, reasonOf, REASONS, waitExtent } from "./waits.js";
@@ -57,7 +58,7 @@ export function listTracks(profile, byThread) {
     const latest = threads[own.reduce((a, b) => (lastSeen[b] >= lastSeen[a] ? b : a))];
     const { name, label } = processes[latest.process];
     const shared = owners.every((each) => each.label === label) ? label : name;
-    const hasOwnName = key === "tid" && latest.name && latest.name !== name;
+    const hasOwnName = key === "tid" && !isPool(latest.tid) && latest.name && latest.name !== name;
     const ids = own.map((thread, i) => (key === "tid" ? threads[thread].tid : owners[i].pid));
     return {
       name: isGroup ? names[number] : hasOwnName ? latest.name : shared,
@@ -131,13 +132,15 @@ export function fillBuckets({ profile, matches }, choices, tracks, [since, until
   });
 
   const scale = count / (until - since);
+  const stepOf = stepFinder(profile, trackOf, (sample) => layerOf[sampleStack[sample]] >= 0);
   let [cpu, squaredWeights] = [1, 0];
   for (let i = 0; i < sampleTime.length; i++) {
     const layer = layerOf[sampleStack[i]];
     if (layer < 0) continue;
     const track = trackOf[sampleThread[i]];
     const isWait = profile.stackWaits[sampleStack[i]];
-    if (!isWait) {
+    const step = stepOf(i);
+    if (!isWait && !step) {
       cpu += sampleWeight[i];
       squaredWeights += sampleWeight[i] ** 2;
     }
@@ -146,8 +149,9 @@ export function fillBuckets({ profile, matches }, choices, tracks, [since, until
     // sample outside `since` to `until` is not drawn. `profctl timeline` adds that part to its
     // first or last bucket, but this page's buckets can be much shorter than a sample, and would
     // show a spike.
-    const start = (sampleTime[i] - (isWait ? 0 : sampleWeight[i] / 2) - since) * scale;
-    const extent = isWait ? waitExtent(profile, i) : sampleWeight[i];
+    const from = step ? step[0] : sampleTime[i] - (isWait ? 0 : sampleWeight[i] / 2);
+    const start = (from - since) * scale;
+    const extent = step ? step[1] - from : isWait ? waitExtent(profile, i) : sampleWeight[i];
     const end = Math.min(start + extent * scale, count);
     const density = extent ? sampleWeight[i] / extent : 0;
     for (let bucket = Math.max(Math.floor(start), 0); bucket < end; bucket++) {

@@ -1,6 +1,7 @@
 // Writes the report's own filters and the user's choices as a view file, which
 // client/filter/view-file.c reads.
 import { spellPattern } from "./patterns.js";
+import { isPool } from "./thinning.js";
 import { chosenThreads } from "./totals.js";
 
 /**
@@ -41,7 +42,9 @@ function taskIds(profile, tasks) {
 /** @param {Profile} profile @param {Choices} choices */
 export function formatView(profile, choices) {
   const { patterns, range, reason, "no-idle": hidesIdle } = choices;
-  const tasks = taskIds(profile, choices.tasks);
+  const { key, ids } = taskIds(profile, choices.tasks);
+  // No filter names a pool.
+  const tasks = { key, ids: ids.some(isPool) ? [] : ids };
   const span = range ?? (profile.isNarrowed ? [0, profile.length] : []);
   // If a view file repeats a key, a sample may match either value. So the user's narrower choice
   // must replace the report's own filter, and not be added to it.
@@ -71,7 +74,10 @@ export function formatView(profile, choices) {
  * @param {Profile} profile @param {Choices} choices */
 export function viewCaveat(profile, { patterns, tasks }) {
   const keys = profile.filters.map(({ name }) => name);
-  const saved = chosenThreads(profile, { tasks: taskIds(profile, tasks) });
+  const byId = taskIds(profile, tasks);
+  if (byId.ids.some(isPool))
+    return "A pool has no PID, so the file chooses no processes: add --process or --unit.";
+  const saved = chosenThreads(profile, { tasks: byId });
   if (chosenThreads(profile, { tasks }).some((isChosen, thread) => isChosen !== saved[thread]))
     return `The file chooses by PID or TID, so it includes time under another ${tasks.key}.`;
   const madeBy = profile.filters.find(({ name }) => name === "by")?.value ?? "process";

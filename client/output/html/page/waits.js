@@ -38,7 +38,7 @@ export function keptKinds(choices) {
 /** Returns the time over which a wait's weight is spread evenly.
  * @param {Profile} profile @param {number} sample */
 export function waitExtent({ sampleWeight, sampleSpan }, sample) {
-  return Math.max(sampleWeight[sample], sampleSpan.length ? sampleSpan[sample] * 1000 : 0);
+  return Math.max(sampleWeight[sample], sampleSpan.length ? sampleSpan[sample] * 1e6 : 0);
 }
 
 /** As share_before() in common/stream/batch.c. The product is too large for a number.

@@ -1,0 +1,74 @@
+// Thinned history in the page: pools of processes, and where a heavy sample is drawn.
+
+/** report.c gives each pool, and its threads, an id from here up, so that it can be chosen like a
+ * process. No PID is this large, and the id is never shown. */
+const FIRST_POOL_ID = 2 ** 32;
+/** As in client/analysis/timeline-thinning.c. */
+const STEP_SAMPLES = 100;
+
+/**
+ * @typedef {import("./data.js").Profile} Profile
+ * @typedef {import("./state.js").Span} Span
+ */
+
+/** @param {number | string} id a PID or a TID */
+export function isPool(id) {
+  return typeof id === "number" && id >= FIRST_POOL_ID;
+}
+
+/** @param {number} id a PID or a TID */
+export function shownId(id) {
+  return isPool(id) ? "(pooled)" : String(id);
+}
+
+/** Returns the part of a span that lies in the same step as `time`. Steps start at `zero`.
+ * @param {Span} span @param {number} zero @param {number} step @param {number} time
+ * @returns {Span} */
+function stepAt([since, until], zero, step, time) {
+  const start = time - ((time - zero) % step);
+  return [Math.max(start, since), Math.min(start + step, until)];
+}
+
+/** Returns the cell of a heavy CPU sample, or null for any other sample.
+ * @param {Profile} profile @param {number} sample */
+function cellOf({ thinned, sampleTime, sampleCount, sampleStack, stackWaits }, sample) {
+  if (!thinned.length || !(sampleCount[sample] > 1) || stackWaits[sampleStack[sample]]) return null;
+  const time = sampleTime[sample];
+  let [low, high] = [0, thinned.length - 1];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (thinned[middle].until <= time) low = middle + 1;
+    else high = middle;
+  }
+  const { since, until, cell, phase } = thinned[low];
+  return since <= time && time < until ? stepAt([since, until], since - phase, cell, time) : null;
+}
+
+/** Returns a function that gives the time over which a heavy sample is spread, and null for any
+ * other sample, as client/analysis/timeline-thinning.c does.
+ * @param {Profile} profile @param {Int32Array} trackOf by thread
+ * @param {(sample: number) => boolean} isShown */
+export function stepFinder(profile, trackOf, isShown) {
+  const { sampleTime, sampleThread, threads, processes, thinned } = profile;
+  /** By track, and then by the start of a cell. @type {Map<number, number>[]} */
+  const counts = [];
+  for (let sample = 0; thinned.length && sample < sampleTime.length; sample++) {
+    const cell = isShown(sample) && cellOf(profile, sample);
+    if (!cell) continue;
+    const ofTrack = (counts[trackOf[sampleThread[sample]]] ??= new Map());
+    ofTrack.set(cell[0], (ofTrack.get(cell[0]) ?? 0) + 1);
+  }
+  return (/** @type {number} */ sample) => {
+    const cell = cellOf(profile, sample);
+    if (!cell) return null;
+    const [thread, time] = [sampleThread[sample], sampleTime[sample]];
+    const count = counts[trackOf[thread]].get(cell[0]) ?? 0;
+    const steps = Math.max(Math.floor(count / STEP_SAMPLES), 1);
+    const [since, until] = stepAt(cell, cell[0], Math.ceil((cell[1] - cell[0]) / steps), time);
+    const { start = since, end = until } = processes[threads[thread].process];
+    return [
+      start <= time ? Math.max(since, start) : since,
+      end > time ? Math.min(until, end) : until,
+    ];
+  };
+}
