@@ -177,7 +177,7 @@ static GArray *list_others(const struct view *view, GArray *activities, uint64_t
     return others;
 }
 
-struct moment *moment_new(const struct view *view, uint32_t tid)
+struct moment *moment_new(const struct view *view, uint64_t tid)
 {
     struct moment *moment = g_new0(struct moment, 1);
     g_autoptr(GArray) activities = describe_threads(view);

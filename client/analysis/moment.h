@@ -30,7 +30,7 @@ struct moment {
     GArray *others;
 };
 
-/* `view` covers the time of the stall, and `tid` is the thread that stalled. */
-struct moment *moment_new(const struct view *view, uint32_t tid);
+/* `view` covers the time of the stall, and `tid` is thread_key() of the thread that stalled. */
+struct moment *moment_new(const struct view *view, uint64_t tid);
 void moment_free(struct moment *moment);
 DEFINE_SCOPED(moment, moment_free)

@@ -57,8 +57,8 @@ struct track {
     const struct process *process; /* NULL if the track covers several processes */
     uint32_t tid;                  /* 0 unless the track is a single thread */
     uint32_t count;                /* the number of processes or threads; 0 for TRACK_NAME */
-    bool has_pool;                 /* it has more than `count`, which history has merged */
-    int64_t start_ns;              /* the start of the earliest process; 0 if unknown */
+    bool has_pool;    /* `count` then lacks the pool's threads, and its earlier processes */
+    int64_t start_ns; /* the start of the earliest process; 0 if unknown */
     int64_t cpu_ns;
     int64_t off_cpu_ns;
     int64_t stalled_ns;                   /* the part of `off_cpu_ns` that is not idle */

@@ -9,7 +9,6 @@ struct task {
     const struct process *process;
     uint32_t tid;   /* 0 for a process */
     uint32_t group; /* for TRACK_GROUP: from view_thread_group() */
-    bool is_pool;
     const char *name;
     struct range sampled; /* from the start of the first sample to the end of the last */
     int64_t named_ns;
@@ -62,7 +61,6 @@ static GArray *find_tasks(const struct view *view, const struct process_tree *pr
                 .process = process,
                 .tid = of_threads ? thread->tid : 0,
                 .group = kind == TRACK_GROUP ? view_thread_group(view, sample.thread) : 0,
-                .is_pool = dictionary_process(dictionary, thread->process)->pool != POOL_NONE,
                 .name = process->name,
                 .sampled = {sample.time_ns, sample.time_ns},
             };
@@ -95,7 +93,7 @@ static char *make_sharing_key(const struct task *task, const struct view *view, 
     int64_t since_ns = MAX(process->start_ns, view->range.since_ns);
     int64_t until_ns =
         process->end_ns ? MIN(process->end_ns, view->range.until_ns) : view->range.until_ns;
-    int64_t life_ns = task->is_pool ? 0 : MAX(until_ns - since_ns, 0);
+    int64_t life_ns = process->is_pool ? 0 : MAX(until_ns - since_ns, 0);
     if (life_ns < brief_ns && !has_id(selection->pids, process->pid))
         return g_strdup_printf("%p %p %s", process->container, process->name, task->name);
     /* There are no events for the start and end of a thread, so its lifetime is estimated from its
@@ -108,9 +106,11 @@ static char *make_sharing_key(const struct task *task, const struct view *view, 
 
 static void add_task(struct track *track, const struct task *task)
 {
-    track->has_pool |= task->is_pool;
-    if (!track->count++) {
-        track->process = task->is_pool ? NULL : task->process;
+    bool is_first = !track->count;
+    track->count += MIN(MAX(task->process->count, 1), UINT32_MAX - track->count);
+    track->has_pool |= task->process->is_pool;
+    if (is_first) {
+        track->process = task->process->is_pool ? NULL : task->process;
         track->label = task->process->label;
         track->container = task->process->container;
         track->tid = task->tid;

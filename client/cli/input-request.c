@@ -34,7 +34,6 @@ struct plan {
 };
 
 static const struct plan plans[] = {
-<<<<<<< HEAD
     [INPUT_STACKS] = {HISTORY_ENOUGH_SAMPLES, TIMES_NONE},
     [INPUT_THREAD_STACKS] = {HISTORY_ENOUGH_SAMPLES, TIMES_NONE, .uses_ids = true},
     [INPUT_SAMPLES] = {HISTORY_ENOUGH_SAMPLES, TIMES_SLICES, .uses_ids = true,
@@ -46,19 +45,8 @@ static const struct plan plans[] = {
     [INPUT_PROCESSES] = {ENOUGH_FOR_PROCESSES, TIMES_NONE, .uses_ids = true,
                          .uses_lifecycle = true},
     [INPUT_REGIONS] = {ENOUGH_FOR_HEADER, TIMES_NONE, .uses_ids = true, .uses_regions = true},
-    [INPUT_OVERVIEW] = {HISTORY_ENOUGH_SAMPLES, TIMES_EXACT, .uses_ids = true},
-    [INPUT_TOTALS] = {HISTORY_ENOUGH_SAMPLES, TIMES_EXACT, .uses_ids = true},
-=======
-    [INPUT_STACKS] = {HISTORY_ENOUGH_SAMPLES},
-    [INPUT_THREAD_STACKS] = {HISTORY_ENOUGH_SAMPLES, .uses_ids = true},
-    [INPUT_SAMPLES] = {HISTORY_ENOUGH_SAMPLES, .uses_lifecycle = true, .uses_ids = true},
-    [INPUT_EXPORT] = {HISTORY_ENOUGH_SAMPLES, true, true, true},
-    [INPUT_SAVED] = {ENOUGH_FOR_SAVING, true, true, true},
-    [INPUT_PROCESSES] = {ENOUGH_FOR_PROCESSES, .uses_lifecycle = true, .uses_ids = true},
-    [INPUT_REGIONS] = {ENOUGH_FOR_HEADER, .uses_regions = true, .uses_ids = true},
-    [INPUT_OVERVIEW] = {HISTORY_ENOUGH_TOTALS, .uses_ids = true},
-    [INPUT_TOTALS] = {HISTORY_ENOUGH_TOTALS, .uses_ids = true},
->>>>>>> 574e54c (Zoom top through a month, and export thinned history)
+    [INPUT_OVERVIEW] = {HISTORY_ENOUGH_TOTALS, TIMES_EXACT, .uses_ids = true},
+    [INPUT_TOTALS] = {HISTORY_ENOUGH_TOTALS, TIMES_EXACT, .uses_ids = true},
 };
 
 /* Whether a thread is idle is judged for each thread, so waits need ids too. */

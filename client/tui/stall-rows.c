@@ -1,6 +1,7 @@
 #include "client/tui/stall-rows.h"
 
 #include "client/analysis/moment.h"
+#include "client/model/process-lives.h"
 #include "client/tui/rows.h"
 #include "client/tui/timeline-bar.h"
 #include "client/tui/tree-rows.h"
@@ -92,7 +93,7 @@ static char *describe_threads(const struct view *view, const struct activity *ac
     const struct process_entry *process = dictionary_process(dictionary, thread->process);
     const char *label = dictionary_string(dictionary, process->label ?: process->name);
     if (process->pool)
-        return g_strdup_printf("%s, pooled", label);
+        return g_strdup_printf("%s [pooled]", label);
     if (activity->thread_count > 1)
         return g_strdup_printf("%s, %s threads", label, format_count(activity->thread_count).text);
     if (thread->name == process->name || !thread->name)
@@ -169,7 +170,7 @@ static void add_others(const struct builder *builder, const GArray *others)
 }
 
 /* A stall may be in a pool on the timeline, and have its thread in the panes' finer profile. */
-static uint32_t stalled_tid(const struct explorer *explorer, const struct view *view)
+static uint64_t stalled_thread(const struct explorer *explorer, const struct view *view)
 {
     if (explorer->stall.tid)
         return explorer->stall.tid;
@@ -177,7 +178,7 @@ static uint32_t stalled_tid(const struct explorer *explorer, const struct view *
     for (guint i = 0; i < stalls->len; i++) {
         const struct stall *stall = &g_array_index(stalls, struct stall, i);
         if (stall->length_ns == range_length_ns(explorer->stall.range) && !stall->began_earlier)
-            return dictionary_thread(view->profile->dictionary, stall->thread)->tid;
+            return thread_key(view->profile->dictionary, stall->thread);
     }
     return 0;
 }
@@ -192,7 +193,7 @@ int stall_rows_make(struct explorer *explorer)
     scoped(filters) filters = filters_of_moment(explorer);
     scoped(view) view =
         filters ? view_new(explorer->data.samples, filters, explorer->view->range, NULL) : NULL;
-    scoped(moment) moment = view ? moment_new(view, stalled_tid(explorer, view)) : NULL;
+    scoped(moment) moment = view ? moment_new(view, stalled_thread(explorer, view)) : NULL;
     if (!moment || !moment->stall.thread_count) {
         rows_add_note(explorer, INK_PLAIN, "The data no longer has this wait.");
         return 0;

@@ -288,12 +288,12 @@ static void write_identity(struct encoder *encoder, const struct thread_row *row
                            const struct process *process)
 {
     struct json_writer *json = encoder->json;
-    bool is_pool = dictionary_process(encoder->dictionary, process->latest_entry)->pool;
+    bool is_pool = process->is_pool;
     json_write_string(json, "name",
                       row->process && !is_pool ? dictionary_string(encoder->dictionary, row->name)
                                                : process->name);
     g_autofree char *name =
-        g_strdup_printf("%s%s%s%s", process->label, is_pool ? " (pooled)" : "",
+        g_strdup_printf("%s%s%s%s", process->label, is_pool ? " [pooled]" : "",
                         process->container ? " in " : "", process->container ?: "");
     json_write_string(json, "processName", name);
     if (is_pool) {

@@ -46,11 +46,9 @@ static const struct process *find_process(const struct report *report, uint32_t 
 }
 
 /* Returns the process's PID or one of its TIDs, or for a pool the id that stands in for both. */
-static uint64_t page_id(const struct report *report, const struct process *process, uint32_t id)
+static uint64_t page_id(const struct process *process, uint32_t id)
 {
-    return dictionary_process(report->dictionary, process->latest_entry)->pool
-               ? FIRST_POOL_ID + process->first_entry
-               : id;
+    return process->is_pool ? FIRST_POOL_ID + process->first_entry : id;
 }
 
 static uint32_t thread_index(struct report *report, uint32_t thread)
@@ -233,7 +231,7 @@ static void write_process(struct report *report, const struct process *process)
         json_write_string(json, "label", process->label);
     if (process->container)
         json_write_string(json, "container", process->container);
-    json_write_uint(json, "pid", page_id(report, process, process->pid));
+    json_write_uint(json, "pid", page_id(process, process->pid));
     json_write_uint(json, "depth", process->depth);
     if (process->start_ns)
         json_write_int(json, "start", process->start_ns - report->since_ns);
@@ -257,7 +255,7 @@ static void write_processes(struct report *report)
         struct json_writer *json =
             begin_element(report, dictionary_string(report->dictionary, thread->name));
         const struct process *process = find_process(report, thread->process);
-        json_write_uint(json, "tid", page_id(report, process, thread->tid));
+        json_write_uint(json, "tid", page_id(process, thread->tid));
         json_write_uint(json, "process", process_index(report, process));
         json_begin_array(json, "tracks");
         json_write_uint(json, NULL, by_process->track_of_thread[id]);

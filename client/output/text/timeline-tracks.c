@@ -158,8 +158,8 @@ static void print_owner(const struct chart *chart, const struct track *track)
 static char *describe_members(const struct chart *chart, const struct track *track)
 {
     const char *tasks = chart->timeline->kind == TRACK_GROUP ? "processes" : "runs";
-    if (track->has_pool)
-        return g_strdup_printf("  many %s", chart_counts_threads(chart) ? "threads" : tasks);
+    if (track->has_pool && (track->count == 1 || chart_counts_threads(chart)))
+        return g_strdup("  pooled");
     if (track->count > 1)
         return g_strdup_printf("  %s %s", format_count(track->count).text,
                                chart_counts_threads(chart) ? "threads" : tasks);

@@ -89,7 +89,7 @@ static void test_firefox_has_a_track_for_each_pool(void)
     export_firefox(file, fixture_view(fixture));
     fclose(file);
     json_object *root = json_tokener_parse(text);
-    g_assert_cmpstr(text_at(root, "/threads/0/processName"), ==, "cc1 (pooled)");
+    g_assert_cmpstr(text_at(root, "/threads/0/processName"), ==, "cc1 [pooled]");
     g_assert_cmpstr(text_at(root, "/threads/0/samples/time/0"), ==, "1000.000000");
     g_assert_cmpstr(text_at(root, "/threads/0/samples/weight/0"), ==, "320.000000");
     g_assert_true(g_str_has_prefix(text_at(root, "/threads/0/pid"), "pool "));

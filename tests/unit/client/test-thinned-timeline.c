@@ -144,9 +144,13 @@ static void test_a_pool_joins_brief_runs_and_has_no_pid(void)
     scoped(fixture) fixture = history_new(HOUR_S, HOUR_S);
     fixture->profile->wall = fixture->profile->stalls = true;
     struct process_entry pool = {.pool = POOL_OF_PROCESSES};
-    move_to_process(fixture, add_heavy(fixture, "cc1;parse", 10, 100), pool);
     move_to_process(fixture, add_heavy(fixture, "cc1;parse", 3590, 10),
                     (struct process_entry){.pid = 7, .start_ns = at(3580)});
+    struct sample *pooled = add_heavy(fixture, "cc1;parse", 10, 100);
+    move_to_process(fixture, pooled, pool);
+    struct event *starts = fixture_add_event(fixture, EVENT_START, NULL, 20000);
+    starts->process = dictionary_thread(fixture->profile->dictionary, pooled->thread)->process;
+    starts->value = 30;
     struct sample *wait = fixture_add(fixture, "cc1;save", 5000);
     wait->time_ns = at(100);
     wait->flags = wait_flags(WAIT_DISK);
@@ -156,7 +160,7 @@ static void test_a_pool_joins_brief_runs_and_has_no_pid(void)
         scoped(timeline) timeline = timeline_new(fixture_view(fixture), kind, BUCKETS);
         g_assert_cmpuint(timeline->tracks->len, ==, 1);
         g_autofree char *text = print(fixture, kind, false);
-        assert_has(text, kind == TRACK_THREAD ? "many threads" : "many runs");
+        assert_has(text, kind == TRACK_THREAD ? "  pooled" : "  31 runs");
         assert_has(text, "profctl tree --wall --since +100.000s --until +105.000s\n");
         g_assert_null(strstr(text, "id 0"));
         g_autofree char *json = print(fixture, kind, true);

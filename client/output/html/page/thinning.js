@@ -18,7 +18,7 @@ export function isPool(id) {
 
 /** @param {number} id a PID or a TID */
 export function shownId(id) {
-  return isPool(id) ? "(pooled)" : String(id);
+  return isPool(id) ? "[pooled]" : String(id);
 }
 
 /** Returns the part of a span that lies in the same step as `time`. Steps start at `zero`.
