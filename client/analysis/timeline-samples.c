@@ -70,6 +70,15 @@ static void add_highlight(struct bucket *bucket, enum colour colour, int64_t tim
     }
 }
 
+/* Returns the weight of one draw. In full detail, a sample with a count is several that were merged
+ * to save memory. */
+static int64_t draw_ns(const struct builder *builder, const struct sample *sample)
+{
+    return sample->count && !builder->view->summary.thinning.dropped
+               ? sample->weight_ns / sample->count
+               : sample->weight_ns;
+}
+
 static struct spread spread_cpu_sample(struct builder *builder, const struct sample *sample)
 {
     struct spread spread = {.left_ns = sample->weight_ns};
@@ -81,7 +90,8 @@ static struct spread spread_cpu_sample(struct builder *builder, const struct sam
     spread.span.since_ns = sample->time_ns - sample->weight_ns / 2;
     spread.span.until_ns = spread.span.since_ns + sample->weight_ns;
     builder->centred_ns += (double)sample->weight_ns;
-    builder->centred_squared_weights += (double)sample->weight_ns * (double)sample->weight_ns;
+    builder->centred_squared_weights +=
+        (double)sample->weight_ns * (double)draw_ns(builder, sample);
     return spread;
 }
 
@@ -93,8 +103,8 @@ static void add_cpu_sample(struct builder *builder, const struct sample *sample,
     struct spread spread = spread_cpu_sample(builder, sample);
     uint32_t index;
     for (int64_t part_ns; spread_take(&spread, builder->grid, &index, &part_ns);) {
-        stretch_finder_add(&builder->stretches, TIME_ON_CPU, sample, attribution.function, index,
-                           part_ns);
+        stretch_finder_add(&builder->stretches, TIME_ON_CPU, draw_ns(builder, sample),
+                           attribution.function, index, part_ns);
         track_ensure_bucket(track, index)->cpu_ns += part_ns;
         track_ensure_bucket(builder->timeline->total, index)->cpu_ns += part_ns;
         if (colour != COLOUR_NONE) {
@@ -108,15 +118,16 @@ static void add_wait(struct builder *builder, const struct sample *wait,
                      struct attribution attribution)
 {
     struct spread spread = spread_of_wait(wait);
+    int64_t drawn_ns = wait->flags & SAMPLE_SUMMED ? wait->weight_ns : 0;
     uint32_t index;
     for (int64_t share_ns; spread_take(&spread, builder->grid, &index, &share_ns);) {
         track_add_wait(builder->track, index, attribution.flags, share_ns);
         track_add_wait(builder->timeline->total, index, attribution.flags, share_ns);
-        stretch_finder_add(&builder->stretches, TIME_WAITING, wait, attribution.function, index,
+        stretch_finder_add(&builder->stretches, TIME_WAITING, drawn_ns, attribution.function, index,
                            share_ns);
         if (!(attribution.flags & SAMPLE_IDLE))
-            stretch_finder_add(&builder->stretches, TIME_STALLED, wait, attribution.wait_function,
-                               index, share_ns);
+            stretch_finder_add(&builder->stretches, TIME_STALLED, drawn_ns,
+                               attribution.wait_function, index, share_ns);
     }
 }
 

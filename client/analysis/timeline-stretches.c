@@ -199,13 +199,11 @@ void stretch_finder_init(struct stretch_finder *finder, struct track *track, uin
     intern_table_init(&finder->shares, sizeof(struct share));
 }
 
-void stretch_finder_add(struct stretch_finder *finder, enum time_kind kind,
-                        const struct sample *sample, uint32_t function, uint32_t bucket,
-                        int64_t part_ns)
+void stretch_finder_add(struct stretch_finder *finder, enum time_kind kind, int64_t draw_ns,
+                        uint32_t function, uint32_t bucket, int64_t part_ns)
 {
     add_share(&finder->shares, (struct share){kind, (uint16_t)bucket, function, 0}, part_ns);
-    if (kind == TIME_ON_CPU || sample->flags & SAMPLE_SUMMED)
-        finder->squared_weights[bucket][kind] += (double)part_ns * (double)sample->weight_ns;
+    finder->squared_weights[bucket][kind] += (double)part_ns * (double)draw_ns;
 }
 
 void stretch_finder_finish(struct stretch_finder *finder)

@@ -13,11 +13,11 @@ struct stretch_finder {
 
 void stretch_finder_init(struct stretch_finder *finder, struct track *track, uint32_t bucket_count);
 
-/* Records that `part_ns` of the sample falls in `bucket`, and counts for `function`. The caller
- * adds the same time to the track. */
-void stretch_finder_add(struct stretch_finder *finder, enum time_kind kind,
-                        const struct sample *sample, uint32_t function, uint32_t bucket,
-                        int64_t part_ns);
+/* Records that `part_ns` of a sample falls in `bucket`, and counts for `function`. `draw_ns` is the
+ * time that one drawn stack stands for, or 0 for a timed wait. The caller adds the same time to the
+ * track. */
+void stretch_finder_add(struct stretch_finder *finder, enum time_kind kind, int64_t draw_ns,
+                        uint32_t function, uint32_t bucket, int64_t part_ns);
 
 /* Fills the track's stretches of each kind, and frees what the finder holds. */
 void stretch_finder_finish(struct stretch_finder *finder);

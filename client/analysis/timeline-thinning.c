@@ -1,5 +1,7 @@
 #include "client/analysis/timeline-thinning.h"
 
+#include <math.h>
+
 #include "common/compare.h"
 #include "common/search.h"
 
@@ -8,7 +10,8 @@
 
 struct cell_count {
     int64_t since_ns; /* the key */
-    int64_t samples;
+    double weight_ns;
+    double squared_weights;
 };
 
 static int compare_periods(const void *left_period, const void *right_period)
@@ -115,9 +118,12 @@ void spreader_count(struct spreader *spreader, const struct sample *sample)
         return;
     struct intern_table *counts = &spreader->counts;
     uint32_t hash;
-    uint32_t id = find_count(counts, cell.since_ns, &hash)
-                      ?: intern_table_insert(counts, &(struct cell_count){cell.since_ns, 0}, hash);
-    ((struct cell_count *)intern_table_entry(counts, id))->samples++;
+    uint32_t id =
+        find_count(counts, cell.since_ns, &hash)
+            ?: intern_table_insert(counts, &(struct cell_count){.since_ns = cell.since_ns}, hash);
+    struct cell_count *count = intern_table_entry(counts, id);
+    count->weight_ns += (double)sample->weight_ns;
+    count->squared_weights += (double)sample->weight_ns * (double)sample->weight_ns;
 }
 
 bool spreader_find_step(const struct spreader *spreader, const struct sample *sample,
@@ -129,7 +135,9 @@ bool spreader_find_step(const struct spreader *spreader, const struct sample *sa
     uint32_t hash;
     const struct cell_count *count =
         intern_table_entry(&spreader->counts, find_count(&spreader->counts, cell.since_ns, &hash));
-    int64_t steps = MAX(count->samples / STEP_SAMPLES, 1);
+    /* Samples of unequal weight are worth this many equal ones. */
+    int64_t samples = llround(count->weight_ns * count->weight_ns / (count->squared_weights + 1));
+    int64_t steps = MAX(samples / STEP_SAMPLES, 1);
     *step = step_at(cell, cell.since_ns, (cell.until_ns - cell.since_ns - 1) / steps + 1,
                     sample->time_ns);
     if (process->start_ns <= sample->time_ns)

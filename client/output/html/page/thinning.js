@@ -49,20 +49,23 @@ function cellOf({ thinned, sampleTime, sampleCount, sampleStack, stackWaits }, s
  * @param {Profile} profile @param {Int32Array} trackOf by thread
  * @param {(sample: number) => boolean} isShown */
 export function stepFinder(profile, trackOf, isShown) {
-  const { sampleTime, sampleThread, threads, processes, thinned } = profile;
-  /** By track, and then by the start of a cell. @type {Map<number, number>[]} */
-  const counts = [];
+  const { sampleTime, sampleWeight, sampleThread, threads, processes, thinned } = profile;
+  /** The sums of the weights and of their squares, by track and then by the start of a cell.
+   * @type {Map<number, number[]>[]} */
+  const sums = [];
   for (let sample = 0; thinned.length && sample < sampleTime.length; sample++) {
     const cell = isShown(sample) && cellOf(profile, sample);
     if (!cell) continue;
-    const ofTrack = (counts[trackOf[sampleThread[sample]]] ??= new Map());
-    ofTrack.set(cell[0], (ofTrack.get(cell[0]) ?? 0) + 1);
+    const ofTrack = (sums[trackOf[sampleThread[sample]]] ??= new Map());
+    const [weight, squares] = ofTrack.get(cell[0]) ?? [0, 0];
+    ofTrack.set(cell[0], [weight + sampleWeight[sample], squares + sampleWeight[sample] ** 2]);
   }
   return (/** @type {number} */ sample) => {
     const cell = cellOf(profile, sample);
     if (!cell) return null;
     const [thread, time] = [sampleThread[sample], sampleTime[sample]];
-    const count = counts[trackOf[thread]].get(cell[0]) ?? 0;
+    const [weight, squares] = sums[trackOf[thread]].get(cell[0]) ?? [0, 0];
+    const count = Math.round(weight ** 2 / (squares + 1));
     const steps = Math.max(Math.floor(count / STEP_SAMPLES), 1);
     const [since, until] = stepAt(cell, cell[0], Math.ceil((cell[1] - cell[0]) / steps), time);
     const { start = since, end = until } = processes[threads[thread].process];
