@@ -128,8 +128,10 @@ static int compare_starts(const void *left, const void *right)
 {
     const struct process *first = *(struct process *const *)left;
     const struct process *second = *(struct process *const *)right;
-    if (first->is_pool || second->is_pool)
-        return ORDER(first->is_pool, second->is_pool) ?: ORDER(second->cpu_ns, first->cpu_ns) ?: strcmp(first->label, second->label);
+    if (first->is_pool != second->is_pool)
+        return ORDER(first->is_pool, second->is_pool);
+    if (first->is_pool)
+        return ORDER(second->cpu_ns, first->cpu_ns) ?: strcmp(first->label, second->label);
     return ORDER(first->start_ns, second->start_ns) ?: ORDER(first->pid, second->pid);
 }
 

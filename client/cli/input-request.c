@@ -14,7 +14,6 @@
 /* Totals by process are exact at every level, so this only sets how many processes are pooled. */
 #define ENOUGH_FOR_PROCESSES 30000
 #define ENOUGH_FOR_HEADER 1000
-
 /* A timeline has far fewer columns than this. */
 #define TIME_SLICES 2000
 
@@ -110,11 +109,10 @@ struct history_job input_job(const struct filters *filters, enum input_need need
         need = INPUT_SAMPLES;
     struct history_job job = {.request = make_request(filters, need, asked, now_ns)};
     enum times times = make_plan(filters, need).times;
-    int64_t asked_ns = length_ns(asked, now_ns);
-    shown.since_ns = MAX(shown.since_ns, asked.since_ns);
+    shown = (struct range){MAX(shown.since_ns, asked.since_ns), MIN(shown.until_ns, now_ns)};
     if (filters->exact && times == TIMES_NONE)
         job.merger = sample_merger_new(shown, 0);
-    else if (filters->exact && times == TIMES_SLICES && asked_ns > SHORT_RANGE_NS)
-        job.merger = sample_merger_new(shown, asked_ns / TIME_SLICES);
+    else if (filters->exact && times == TIMES_SLICES && length_ns(asked, now_ns) > SHORT_RANGE_NS)
+        job.merger = sample_merger_new(shown, TIME_SLICES);
     return job;
 }

@@ -16,15 +16,16 @@ struct slot {
 
 struct sample_merger {
     struct range range;
-    int64_t slice_ns;
+    uint32_t slices;
+    int64_t slice_ns; /* 0 without slices, or before the first sample */
     struct intern_table slots;
     GArray *squared_weights; /* double, for each sample that has been through the merger */
 };
 
-struct sample_merger *sample_merger_new(struct range range, int64_t slice_ns)
+struct sample_merger *sample_merger_new(struct range range, uint32_t slices)
 {
     struct sample_merger *merger = g_new(struct sample_merger, 1);
-    *merger = (struct sample_merger){range, slice_ns,
+    *merger = (struct sample_merger){range, slices,
                                      .squared_weights = g_array_new(FALSE, FALSE, sizeof(double))};
     intern_table_init(&merger->slots, sizeof(struct slot));
     return merger;
@@ -45,14 +46,23 @@ static bool can_merge(const struct sample_merger *merger, const struct sample *s
            sample->time_ns < merger->range.until_ns;
 }
 
-static struct slot slot_of(const struct sample_merger *merger, const struct sample *sample)
+/* A range may begin long before history does, so the first sample sets the length of a slice. */
+static uint32_t find_slice(struct sample_merger *merger, const struct sample *sample)
 {
-    bool is_sliced = merger->slice_ns && can_merge(merger, sample);
+    if (!merger->slices || !can_merge(merger, sample))
+        return 0;
+    if (!merger->slice_ns)
+        merger->slice_ns = MAX((merger->range.until_ns - sample->time_ns) / merger->slices, 1);
+    return (uint32_t)((sample->time_ns - merger->range.since_ns) / merger->slice_ns);
+}
+
+static struct slot slot_of(struct sample_merger *merger, const struct sample *sample)
+{
     return (struct slot){
         .thread = sample->thread,
         .stack = sample->stack,
         .flags = sample->flags,
-        .slice = is_sliced ? (sample->time_ns - merger->range.since_ns) / merger->slice_ns : 0,
+        .slice = find_slice(merger, sample),
     };
 }
 

@@ -6,10 +6,10 @@
 #include "client/filter/time-spec.h"
 #include "common/stream/batch.h"
 
-/* Only samples inside `range` are merged, so views must cover all of it. Unless `slice_ns` is 0,
- * only those in the same slice of that length are merged, counting from the range's start, and a
- * merged sample has their mean time instead. */
-struct sample_merger *sample_merger_new(struct range range, int64_t slice_ns);
+/* Only samples inside `range` are merged, so views must cover all of it. Unless `slices` is 0, the
+ * time from the first sample to the range's end is divided into that many. Only samples in the same
+ * slice are then merged, and the result has their mean time instead. */
+struct sample_merger *sample_merger_new(struct range range, uint32_t slices);
 void sample_merger_free(struct sample_merger *merger);
 
 /* Merges the samples that were appended since the last call into the earlier ones. */

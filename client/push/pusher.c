@@ -157,6 +157,9 @@ static void log_missing(struct pusher *pusher, const struct profile *profile,
     if (lost)
         settings->warn("profd lost %s in %s: see `profctl status`",
                        format_counted(lost, "sample", "samples").text, when.text);
+    if (summary->thinning.hides_selection || summary->thinning.merged_regions)
+        settings->warn("%s is thinned, so the filters miss pooled processes and merged regions",
+                       when.text);
     int64_t unread_ns = summary->gaps_ns[GAP_DAMAGED] + summary->gaps_ns[GAP_NEWER_FORMAT];
     if (unread_ns)
         settings->warn("%s of %s cannot be read from history", format_duration(unread_ns).text,
@@ -218,7 +221,11 @@ static bool push_range(struct pusher *pusher, struct range range, GError **error
         pusher->settings->warn("profd is behind: %s may lack samples or names",
                                format_range(range.since_ns, range.until_ns).text);
 
-    struct summary summary = {0};
+    struct summary summary = {.thinning = thinning_find(profile, pusher->settings->filters, range)};
+    if (pusher->settings->filters->exact && summary.thinning.resolution_ns)
+        return error_set(error, ERROR_FAILED,
+                         "only thinned history is left of %s: drop --exact to push that",
+                         format_range(range.since_ns, range.until_ns).text);
     summary_add_events(&summary, profile->batch->events, range);
     int64_t deleted_ns = summary.gaps_ns[GAP_BEFORE_HISTORY];
     if (deleted_ns && !skip_deleted(pusher, range, deleted_ns, &cause))

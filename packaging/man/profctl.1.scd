@@ -368,7 +368,8 @@ threads and filters from the command line are not saved.
 
 	*--since* applies only if there is no cursor file yet. Its default is now; with *--once*, or with an
 	*--until* in the past, its default is one interval before the end. *--until* ends the run. The other
-	filters choose what is sent.
+	filters choose what is sent. A backlog that is older than full detail is sent thinned, with the right
+	totals; with *--exact* it is an error.
 
 	_URL_ is the server's address, or the full URL of the endpoint, in which case its path chooses the
 	API. It must not contain a password, ? or #. Redirects are not followed; *https_proxy* and

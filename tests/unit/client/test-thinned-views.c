@@ -300,7 +300,7 @@ static void test_merging_keeps_slices_of_time_apart(void)
     scoped(fixture) plain = fixture_new();
     scoped(fixture) merged = fixture_new();
     merged->profile->merger =
-        sample_merger_new((struct range){FIXTURE_START_NS, INT64_MAX}, NS_PER_S);
+        sample_merger_new((struct range){0, FIXTURE_START_NS + 10 * NS_PER_S}, 10);
     add_varied(plain);
     add_varied(merged);
     g_assert_cmpuint(merged->profile->batch->samples->len, <, 120);
