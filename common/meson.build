@@ -20,6 +20,7 @@ common_dep = declare_dependency(
     'stream/id-map.c',
     'stream/intern-table.c',
     'stream/life-list.c',
+    'stream/quick-unpack.c',
     'stream/stream-file.c',
     dependencies: common_dependencies),
   dependencies: common_dependencies)

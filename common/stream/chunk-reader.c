@@ -11,12 +11,13 @@
 #include "common/stream/id-map.h"
 #include "common/stream/life-list.h"
 
-#define PREFETCH_ROWS 16
 #define HELD_MAX_BYTES ((size_t)2 << 30)
 
 struct chunk_reader {
     struct dictionary *dictionary;
     int64_t shift_ns;
+    int64_t since_ns;
+    int64_t until_ns;
     uint32_t numbering;
     struct id_map maps[ENTRY_KIND_COUNT];
     uint32_t lost[ENTRY_KIND_COUNT]; /* the dictionary's "[lost]" entries; 0 until needed */
@@ -34,7 +35,14 @@ struct chunk_reader *chunk_reader_new(struct dictionary *dictionary, int64_t shi
     reader->dictionary = dictionary;
     reader->shift_ns = shift_ns;
     reader->steps = g_array_new(FALSE, FALSE, sizeof(struct step_row));
+    chunk_reader_set_range(reader, INT64_MIN, INT64_MAX);
     return reader;
+}
+
+void chunk_reader_set_range(struct chunk_reader *reader, int64_t since_ns, int64_t until_ns)
+{
+    reader->since_ns = since_ns;
+    reader->until_ns = until_ns;
 }
 
 static void forget_ids(struct chunk_reader *reader)
@@ -286,8 +294,38 @@ static struct id_target read_thread(struct chunk_reader *reader, void *row)
     return add_entry(reader, ENTRY_THREAD, thread);
 }
 
-static void read_entries(struct chunk_reader *reader, enum entry_kind kind,
-                         struct id_target (*read_row)(struct chunk_reader *reader, void *row))
+/* Returns 0 for an id that is not known yet. */
+static inline uint32_t peek(const struct chunk_reader *reader, enum entry_kind kind, uint32_t id)
+{
+    const struct id_target *target = id_map_find(&reader->maps[kind], id);
+    return target ? target->id : 0;
+}
+
+/* A large dictionary does not fit the CPU's cache, and waiting for memory would take most of the
+ * time. So this fetches the ids for the row PREFETCH_ROWS ahead, and the dictionary's slots for
+ * the row halfway there. */
+static inline void prefetch_entries(const struct chunk_reader *reader, enum entry_kind kind,
+                                    const void *row)
+{
+    if (kind == ENTRY_STACK) {
+        const struct stack_entry *far = (const struct stack_entry *)row + PREFETCH_ROWS;
+        const struct stack_entry *near = far - PREFETCH_ROWS / 2;
+        __builtin_prefetch(id_map_find(&reader->maps[ENTRY_STACK], far->parent));
+        __builtin_prefetch(id_map_find(&reader->maps[ENTRY_LOCATION], far->location));
+        uint32_t parent = peek(reader, ENTRY_STACK, near->parent);
+        if (parent)
+            dictionary_prefetch_stack(reader->dictionary, parent,
+                                      peek(reader, ENTRY_LOCATION, near->location));
+    } else if (kind == ENTRY_LOCATION) {
+        const struct location_entry *near = (const struct location_entry *)row + PREFETCH_ROWS / 2;
+        dictionary_prefetch_location(reader->dictionary, peek(reader, ENTRY_MODULE, near->module),
+                                     near->offset);
+    }
+}
+
+G_ALWAYS_INLINE static inline void
+read_entries(struct chunk_reader *reader, enum entry_kind kind,
+             struct id_target (*read_row)(struct chunk_reader *reader, void *row))
 {
     size_t count;
     g_autofree char *rows = decode_table(reader, kind, &count);
@@ -296,6 +334,8 @@ static void read_entries(struct chunk_reader *reader, enum entry_kind kind,
     uint32_t first_id = chunk_table_first_id(reader->chunk, kind);
     size_t row_bytes = chunk_table_row_bytes(kind);
     for (uint32_t i = 0; i < count; i++) {
+        if (count - i > PREFETCH_ROWS)
+            prefetch_entries(reader, kind, rows + i * row_bytes);
         struct id_target target = read_row(reader, rows + i * row_bytes);
         if (reader->fault)
             return;
@@ -329,6 +369,10 @@ static void read_names(struct chunk_reader *reader)
         if (!require(reader, count && count <= MIN(INLINE_MAX_DEPTH, row_count - taken),
                      "a name has a wrong number of frames"))
             return;
+        if (row_count - taken > PREFETCH_ROWS)
+            dictionary_prefetch_entry(
+                reader->dictionary, ENTRY_FUNCTION,
+                peek(reader, ENTRY_FUNCTION, rows[taken + PREFETCH_ROWS].function));
         for (size_t depth = 0; depth < count; depth++)
             frames[depth] = read_frame(reader, &rows[taken++]);
         uint32_t location = resolve(reader, ENTRY_LOCATION, names[i].location);
@@ -375,16 +419,29 @@ static void read_samples(struct chunk_reader *reader, GArray *out)
     int64_t weight_unit_ns = (int64_t)reader->chunk->samples->weight_unit_ns;
     require(reader, time_unit_ns > 0 && weight_unit_ns > 0, "a unit is out of range");
 
+    struct sample *end = samples;
     for (struct sample *sample = samples; sample < samples + count; sample++) {
-        if (samples + count - sample > PREFETCH_ROWS)
-            __builtin_prefetch(
-                id_map_find(&reader->maps[ENTRY_STACK], sample[PREFETCH_ROWS].stack));
         require(reader, sample->thread, "a sample has no thread");
         sample->time_ns = read_time(reader, base_ns + (__int128)sample->time_ns * time_unit_ns);
         sample->weight_ns = read_duration(reader, (__int128)sample->weight_ns * weight_unit_ns);
+        if (reader->fault)
+            return;
+        drop_unknown_flags(sample);
+        if (sample->time_ns >= reader->until_ns ||
+            sample->time_ns + sample_extent_ns(sample) < reader->since_ns)
+            continue;
+        if (end != sample)
+            *end = *sample;
+        end++;
+    }
+    g_array_set_size(out, out->len - count + (end - samples));
+
+    for (struct sample *sample = samples; sample < end; sample++) {
+        if (end - sample > PREFETCH_ROWS)
+            __builtin_prefetch(
+                id_map_find(&reader->maps[ENTRY_STACK], sample[PREFETCH_ROWS].stack));
         sample->thread = resolve(reader, ENTRY_THREAD, sample->thread);
         sample->stack = resolve(reader, ENTRY_STACK, sample->stack);
-        drop_unknown_flags(sample);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "common/stream/chunk-table.h"
 
+#include <string.h>
+
 #define COLUMNS_MAX 14
 
 /* Rows hold these enums with the stream's values. Add a new value last, both in C and in
@@ -225,7 +227,7 @@ static uint64_t encode_value(enum coding coding, uint64_t value, uint64_t *refer
         return value - before;
     case ID:
         *reference = MAX(value, before);
-        return value > before ? (value - before) * 2 - 1 : value * 2;
+        return value * 2 - ((before * 2 + 1) & -(uint64_t)(value > before));
     case PARENT:
         ++*reference;
         if (!value)
@@ -242,7 +244,9 @@ static uint64_t decode_value(enum coding coding, uint64_t number, uint64_t *refe
     case DELTA:
         return *reference += number;
     case ID:
-        return number & 1 ? (*reference += number / 2 + 1) : number / 2;
+        /* Masks, because a branch on odd and even is mispredicted all the time. */
+        *reference += (number / 2 + 1) & -(number & 1);
+        return (*reference & -(number & 1)) | (number / 2 & ((number & 1) - 1));
     case PARENT:
         ++*reference;
         if (!number)
@@ -251,6 +255,46 @@ static uint64_t decode_value(enum coding coding, uint64_t number, uint64_t *refe
     default:
         return number;
     }
+}
+
+/* One level of a column, in the rows. */
+struct cells {
+    char *first;
+    size_t stride;
+    size_t count;
+    bool is_wide;
+};
+
+static struct cells find_cells(const struct layout *layout, const struct column *column,
+                               size_t level, const void *rows, size_t count)
+{
+    return (struct cells){(char *)rows + column->cell_offset + level * column->level_bytes,
+                          layout->row_bytes, count, column->cell_bytes == sizeof(uint64_t)};
+}
+
+static inline uint64_t get_cell(struct cells cells, size_t row)
+{
+    const void *cell = cells.first + row * cells.stride;
+    return cells.is_wide ? *(const uint64_t *)cell : *(const uint32_t *)cell;
+}
+
+/* Calls `function` with a constant coding, so that each coding is compiled to a loop of its own. */
+#define FOR_CODING(coding, function, ...)               \
+    ((coding) == PLAIN   ? function(PLAIN, __VA_ARGS__) \
+     : (coding) == DELTA ? function(DELTA, __VA_ARGS__) \
+     : (coding) == ID    ? function(ID, __VA_ARGS__)    \
+                         : function(PARENT, __VA_ARGS__))
+
+/* Returns how many numbers there are up to the last one that is not 0. */
+G_ALWAYS_INLINE static inline size_t encode_cells(enum coding coding, struct cells cells,
+                                                  uint64_t *reference, uint64_t *numbers)
+{
+    size_t length = 0;
+    for (size_t row = 0; row < cells.count; row++) {
+        numbers[row] = encode_value(coding, get_cell(cells, row), reference);
+        length = numbers[row] ? row + 1 : length;
+    }
+    return length;
 }
 
 /* Treats signed columns as unsigned, because the bits are the same. */
@@ -262,17 +306,13 @@ static void encode_column(const Profd__Chunk *chunk, const struct layout *layout
     uint64_t reference = first_reference(chunk, column);
     size_t length = 0;
     for (size_t level = 0; level < count_levels(column); level++) {
-        const char *cells = rows + column->cell_offset + level * column->level_bytes;
-        for (size_t row = 0; row < count; row++) {
-            const void *cell = cells + row * layout->row_bytes;
-            uint64_t value = column->cell_bytes == sizeof(uint64_t) ? *(const uint64_t *)cell
-                                                                    : *(const uint32_t *)cell;
-            numbers[length++] = encode_value(column->coding, value, &reference);
-        }
+        struct cells cells = find_cells(layout, column, level, rows, count);
+        size_t used =
+            FOR_CODING(column->coding, encode_cells, cells, &reference, numbers + level * count);
+        length = used ? level * count + used : length;
     }
-    while (column != layout->columns && length && !numbers[length - 1])
-        length--;
-    G_STRUCT_MEMBER(size_t, message, column->count_offset) = length;
+    G_STRUCT_MEMBER(size_t, message, column->count_offset) =
+        column == layout->columns ? count : length;
     G_STRUCT_MEMBER(uint64_t *, message, column->values_offset) = numbers;
 }
 
@@ -291,6 +331,28 @@ void chunk_table_encode(Profd__Chunk *chunk, unsigned table, uint32_t first_id, 
         encode_column(chunk, layout, &layout->columns[i], rows, count, message);
 }
 
+/* Decodes numbers from `start` on into cells that hold zeros. Returns false if a value does not
+ * fit. */
+G_ALWAYS_INLINE static inline bool decode_cells(enum coding coding, struct cells cells,
+                                                uint64_t *reference, const uint64_t *numbers,
+                                                size_t start, size_t length)
+{
+    size_t stated = MIN(length - MIN(start, length), cells.count);
+    /* A missing number stands for 0, except in a delta column. */
+    size_t count = coding == DELTA && (stated || *reference) ? cells.count : stated;
+    uint64_t bits = 0;
+    for (size_t row = 0; row < count; row++) {
+        uint64_t value = decode_value(coding, row < stated ? numbers[start + row] : 0, reference);
+        void *cell = cells.first + row * cells.stride;
+        if (cells.is_wide)
+            *(uint64_t *)cell = value;
+        else
+            *(uint32_t *)cell = (uint32_t)value;
+        bits |= value;
+    }
+    return cells.is_wide || bits <= UINT32_MAX;
+}
+
 static bool decode_column(const Profd__Chunk *chunk, unsigned table, const struct column *column,
                           char *rows)
 {
@@ -298,33 +360,23 @@ static bool decode_column(const Profd__Chunk *chunk, unsigned table, const struc
     const uint64_t *numbers = G_STRUCT_MEMBER(uint64_t *, message, column->values_offset);
     size_t length = G_STRUCT_MEMBER(size_t, message, column->count_offset);
     size_t count = chunk_table_count_rows(chunk, table);
-    size_t row_bytes = layouts[table].row_bytes;
-    enum coding coding = column->coding;
-    bool wide = column->cell_bytes == sizeof(uint64_t);
-
     uint64_t reference = first_reference(chunk, column);
-    uint64_t narrow_bits = 0;
-    size_t at = 0;
     for (size_t level = 0; level < count_levels(column); level++) {
-        size_t offset = column->cell_offset + level * column->level_bytes;
-        for (size_t row = 0; row < count; row++, at++) {
-            uint64_t value = decode_value(coding, at < length ? numbers[at] : 0, &reference);
-            void *cell = rows + offset + row * row_bytes;
-            if (wide) {
-                *(uint64_t *)cell = value;
-            } else {
-                *(uint32_t *)cell = (uint32_t)value;
-                narrow_bits |= value;
-            }
-        }
+        struct cells cells = find_cells(&layouts[table], column, level, rows, count);
+        if (!FOR_CODING(column->coding, decode_cells, cells, &reference, numbers, level * count,
+                        length))
+            return false;
     }
-    return length <= at && narrow_bits <= UINT32_MAX;
+    return length <= count * count_levels(column);
 }
 
 bool chunk_table_decode(const Profd__Chunk *chunk, unsigned table, void *rows)
 {
     if (!find_message(chunk, table))
         return true;
+    size_t count = chunk_table_count_rows(chunk, table);
+    if (count)
+        memset(rows, 0, count * layouts[table].row_bytes);
     for (size_t i = 0; i < count_columns(&layouts[table]); i++)
         if (!decode_column(chunk, table, &layouts[table].columns[i], rows))
             return false;

@@ -8,6 +8,8 @@
 #include "common/stream/batch.h"
 #include "common/stream/dictionary.h"
 
+/* How far ahead of its current row a reader or writer asks the CPU for memory. */
+#define PREFETCH_ROWS 48
 #define VARINT_MAX_BYTES 10
 #define TABLE_MAX_ROWS (1u << 20)
 /* The largest magnitude of a time or a duration, so that the sum or difference of any two fits. */

@@ -399,6 +399,38 @@ static void write_sample(struct chunk_writer *writer, struct sample row)
     add_row(writer, TABLE_SAMPLES, &row);
 }
 
+/* A large dictionary does not fit the CPU's cache. So this fetches the stream's id for the stack
+ * PREFETCH_ROWS ahead, and what is needed to write the stack halfway there. */
+static void prefetch_stacks(const struct chunk_writer *writer, const struct sample *samples)
+{
+    const GArray *ids = writer->stream_ids[ENTRY_STACK];
+    uint32_t far = samples[PREFETCH_ROWS].stack;
+    uint32_t near = samples[PREFETCH_ROWS / 2].stack;
+    if (far < ids->len)
+        __builtin_prefetch(&g_array_index(ids, uint32_t, far));
+    dictionary_prefetch_entry(writer->dictionary, ENTRY_STACK, far);
+    if (!is_unwritten(writer, ENTRY_STACK, near))
+        return;
+    const struct stack_entry *node = dictionary_stack(writer->dictionary, near);
+    dictionary_prefetch_entry(writer->dictionary, ENTRY_LOCATION, node->location);
+    /* The nodes that are new with a stack lie just before it in the dictionary. */
+    for (; near > 1 && node->parent == near - 1 && is_unwritten(writer, ENTRY_STACK, near - 1);
+         near--)
+        node--;
+    if (node->parent < ids->len)
+        __builtin_prefetch(&g_array_index(ids, uint32_t, node->parent));
+}
+
+static void write_samples(struct chunk_writer *writer, const GArray *samples)
+{
+    for (guint i = 0; i < samples->len; i++) {
+        const struct sample *sample = &g_array_index(samples, struct sample, i);
+        if (samples->len - i > PREFETCH_ROWS)
+            prefetch_stacks(writer, sample);
+        write_sample(writer, *sample);
+    }
+}
+
 static void write_event(struct chunk_writer *writer, struct event row)
 {
     row.time_ns = write_time(writer, row.time_ns);
@@ -531,8 +563,7 @@ void chunk_writer_write(struct chunk_writer *writer, const struct dictionary *di
     writer->out = out;
     write_late_names(writer);
     if (batch) {
-        for (guint i = 0; i < batch->samples->len; i++)
-            write_sample(writer, g_array_index(batch->samples, struct sample, i));
+        write_samples(writer, batch->samples);
         write_events(writer, batch->events);
         for (guint i = 0; i < batch->sources->len; i++)
             write_source(writer, &g_array_index(batch->sources, struct source_text, i));

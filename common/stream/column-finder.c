@@ -1,7 +1,6 @@
 #include "common/stream/column-finder.h"
 
-#include <protobuf-c/protobuf-c.h>
-
+#include "common/byte-cursor.h"
 #include "proto/stream.pb-c.h"
 
 /* A block's tables take some dozens of bytes, which a shorter column does not earn back. Text
@@ -16,25 +15,12 @@ struct search {
     size_t last_offset;
 };
 
-static uint64_t take_varint(const uint8_t **at, const uint8_t *end)
+/* Reads a length and that many bytes. */
+static struct byte_cursor take_delimited(struct byte_cursor *cursor)
 {
-    uint64_t value = 0;
-    for (unsigned shift = 0; *at < end && shift < 64; shift += 7) {
-        uint8_t byte = *(*at)++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            break;
-    }
-    return value;
-}
-
-/* Skips a length and that many bytes, and returns where those begin. */
-static const uint8_t *take_delimited(const uint8_t **at, const uint8_t *end)
-{
-    uint64_t length = take_varint(at, end);
-    const uint8_t *start = *at;
-    *at += MIN(length, (size_t)(end - start));
-    return start;
+    uint64_t size = byte_cursor_varint(cursor);
+    const uint8_t *bytes = byte_cursor_bytes(cursor, size);
+    return (struct byte_cursor){.bytes = bytes, .size = bytes ? size : 0};
 }
 
 static void end_block(struct search *search, const uint8_t *at)
@@ -47,16 +33,16 @@ static void end_block(struct search *search, const uint8_t *at)
 }
 
 static void search_message(struct search *search, const ProtobufCMessageDescriptor *type,
-                           const uint8_t *at, const uint8_t *end)
+                           struct byte_cursor cursor)
 {
-    while (end - at >= TEXT_WORTH_BYTES) {
-        uint64_t tag = take_varint(&at, end);
+    while (!cursor.failed && cursor.size - cursor.position >= TEXT_WORTH_BYTES) {
+        uint64_t tag = byte_cursor_varint(&cursor);
         if (tag % 8 == PROTOBUF_C_WIRE_TYPE_VARINT) {
-            take_varint(&at, end);
+            byte_cursor_varint(&cursor);
             continue;
         }
         if (tag % 8 == PROTOBUF_C_WIRE_TYPE_32BIT) {
-            at += sizeof(uint32_t);
+            byte_cursor_bytes(&cursor, sizeof(uint32_t));
             continue;
         }
         const ProtobufCFieldDescriptor *field =
@@ -65,13 +51,13 @@ static void search_message(struct search *search, const ProtobufCMessageDescript
         if (tag % 8 != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED || !field ||
             field->descriptor == &profd__source_text__descriptor)
             return;
-        const uint8_t *start = take_delimited(&at, end);
+        struct byte_cursor content = take_delimited(&cursor);
+        bool is_text = field->type == PROTOBUF_C_TYPE_BYTES;
         if (field->type == PROTOBUF_C_TYPE_MESSAGE) {
-            search_message(search, field->descriptor, start, at);
-        } else if (at - start >=
-                   (field->type == PROTOBUF_C_TYPE_BYTES ? TEXT_WORTH_BYTES : COLUMN_WORTH_BYTES)) {
-            end_block(search, start);
-            end_block(search, at);
+            search_message(search, field->descriptor, content);
+        } else if (content.size >= (is_text ? TEXT_WORTH_BYTES : COLUMN_WORTH_BYTES)) {
+            end_block(search, content.bytes);
+            end_block(search, content.bytes + content.size);
         }
     }
 }
@@ -79,8 +65,7 @@ static void search_message(struct search *search, const ProtobufCMessageDescript
 void column_finder_find(const uint8_t *records, size_t size, GArray *offsets)
 {
     struct search search = {.records = records, .offsets = offsets};
-    for (const uint8_t *at = records, *end = records + size; at < end;) {
-        const uint8_t *record = take_delimited(&at, end);
-        search_message(&search, &profd__record__descriptor, record, at);
-    }
+    struct byte_cursor cursor = {.bytes = records, .size = size};
+    while (!cursor.failed && cursor.position < size)
+        search_message(&search, &profd__record__descriptor, take_delimited(&cursor));
 }

@@ -5,6 +5,7 @@
 /* Entries are hashed and compared as bytes, so these leave out the padding at a struct's end. */
 #define MODULE_KEY_BYTES (offsetof(struct module_entry, unread_reason) + sizeof(uint32_t))
 #define FUNCTION_KEY_BYTES (offsetof(struct function_entry, line_count) + sizeof(uint32_t))
+#define LOCATION_KEY_BYTES (offsetof(struct location_entry, module) + sizeof(uint32_t))
 G_STATIC_ASSERT(MODULE_KEY_BYTES == 2 * 8 + 7 * 4);
 G_STATIC_ASSERT(FUNCTION_KEY_BYTES == 8 + 9 * 4);
 G_STATIC_ASSERT(sizeof(struct process_entry) == 2 * 8 + (10 + 2 * NESTED_NAMESPACES_MAX) * 4);
@@ -129,7 +130,7 @@ uint32_t dictionary_add_function(struct dictionary *dictionary, const struct fun
 uint32_t dictionary_add_location(struct dictionary *dictionary, uint32_t module, uint64_t offset)
 {
     struct stored_location location = {.entry = {.offset = offset, .module = module}};
-    return intern(&dictionary->tables[ENTRY_LOCATION], &location, sizeof offset + sizeof module);
+    return intern(&dictionary->tables[ENTRY_LOCATION], &location, LOCATION_KEY_BYTES);
 }
 
 /* New stack nodes come in runs, so most nodes directly follow their parent in the table. Such nodes
@@ -143,6 +144,29 @@ uint32_t dictionary_add_stack(struct dictionary *dictionary, uint32_t parent, ui
     if (intern_table_starts_with(intern_table_entry(table, parent + 1), &entry, sizeof entry))
         return parent + 1;
     return intern(table, &entry, sizeof entry);
+}
+
+void dictionary_prefetch_stack(const struct dictionary *dictionary, uint32_t parent,
+                               uint32_t location)
+{
+    struct stack_entry entry = {.parent = parent, .location = location};
+    const struct intern_table *table = &dictionary->tables[ENTRY_STACK];
+    __builtin_prefetch((char *)intern_table_entry(table, parent) + sizeof entry);
+    intern_table_prefetch_slot(table, intern_table_hash(table, &entry, sizeof entry));
+}
+
+void dictionary_prefetch_location(const struct dictionary *dictionary, uint32_t module,
+                                  uint64_t offset)
+{
+    struct location_entry entry = {.offset = offset, .module = module};
+    const struct intern_table *table = &dictionary->tables[ENTRY_LOCATION];
+    intern_table_prefetch_slot(table, intern_table_hash(table, &entry, LOCATION_KEY_BYTES));
+}
+
+void dictionary_prefetch_entry(const struct dictionary *dictionary, enum entry_kind kind,
+                               uint32_t id)
+{
+    __builtin_prefetch(dictionary_entry(dictionary, kind, id));
 }
 
 uint32_t dictionary_add_process(struct dictionary *dictionary, const struct process_entry *entry)

@@ -186,6 +186,15 @@ uint32_t dictionary_add_stack(struct dictionary *dictionary, uint32_t parent, ui
 uint32_t dictionary_add_process(struct dictionary *dictionary, const struct process_entry *entry);
 uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct thread_entry *entry);
 
+/* Start to fetch into the CPU's cache what a call will soon need: dictionary_add_stack(),
+ * dictionary_add_location() or dictionary_entry(). */
+void dictionary_prefetch_stack(const struct dictionary *dictionary, uint32_t parent,
+                               uint32_t location);
+void dictionary_prefetch_location(const struct dictionary *dictionary, uint32_t module,
+                                  uint64_t offset);
+void dictionary_prefetch_entry(const struct dictionary *dictionary, enum entry_kind kind,
+                               uint32_t id);
+
 /* Adds the location that stands for a whole kind of module, named "[kernel]", "[unknown]" or
  * "[lost]". It never equals a real location. */
 uint32_t dictionary_add_pseudo_location(struct dictionary *dictionary, enum module_kind kind);

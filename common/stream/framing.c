@@ -1,6 +1,7 @@
 #include "common/stream/framing.h"
 
 #include "common/error.h"
+#include "common/stream/quick-unpack.h"
 
 /* A length prefix has at most five bytes: 35 bits are enough for any `max_bytes`. */
 #define LENGTH_MAX_BYTES 5
@@ -124,6 +125,13 @@ size_t framing_measure(const void *bytes, size_t size)
     return prefix && length <= size - prefix ? prefix + length : 0;
 }
 
+static ProtobufCMessage *unpack(struct framing *framing, typeof(quick_unpack) *function,
+                                const uint8_t *bytes, size_t size)
+{
+    framing->budget_bytes = framing->max_bytes * UNPACKED_BYTES_PER_BYTE + UNPACKED_SPARE_BYTES;
+    return function(framing->type, &framing->allocator, size, bytes);
+}
+
 const void *framing_next(struct framing *framing, GError **error)
 {
     drop_message(framing);
@@ -140,9 +148,10 @@ const void *framing_next(struct framing *framing, GError **error)
     if (!prefix || length > size - prefix)
         return NULL;
 
-    framing->budget_bytes = framing->max_bytes * UNPACKED_BYTES_PER_BYTE + UNPACKED_SPARE_BYTES;
-    framing->message =
-        protobuf_c_message_unpack(framing->type, &framing->allocator, length, bytes + prefix);
+    if (framing->type == &profd__record__descriptor)
+        framing->message = unpack(framing, quick_unpack, bytes + prefix, length);
+    if (!framing->message)
+        framing->message = unpack(framing, protobuf_c_message_unpack, bytes + prefix, length);
     if (!framing->message)
         return error_set(error, ERROR_DAMAGED, "damaged: a message is not a valid %s",
                          framing->type->short_name);

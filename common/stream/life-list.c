@@ -5,6 +5,8 @@
 
 #include "common/compare.h"
 
+#define SORT_MAX_MOVES 32 /* for each element */
+
 /* Consecutive events of one process entry. Sorting these is cheaper than sorting events. */
 struct run {
     int64_t start;
@@ -42,7 +44,28 @@ static int64_t in_units(const struct life_list *lives, int64_t time_ns)
     return life_time_in_units(chunk_table_time(time_ns, lives->shift_ns));
 }
 
-static int compare_runs(const void *left, const void *right)
+/* Events come nearly in order, which suits an insertion sort. If they do not, qsort() takes over.
+ */
+G_ALWAYS_INLINE static inline void sort(void *elements, size_t count, size_t size,
+                                        int (*compare)(const void *, const void *))
+{
+    char *first = elements;
+    _Alignas(struct run) char held[sizeof(struct run)];
+    size_t moves = 0;
+    for (size_t i = 1; i < count; i++) {
+        char *at = first + i * size;
+        memcpy(held, at, size);
+        for (; at > first && compare(at - size, held) > 0; at -= size, moves++)
+            memcpy(at, at - size, size);
+        memcpy(at, held, size);
+        if (moves > SORT_MAX_MOVES * count) {
+            qsort(elements, count, size, compare);
+            return;
+        }
+    }
+}
+
+static inline int compare_runs(const void *left, const void *right)
 {
     const struct run *first = left;
     const struct run *second = right;
@@ -83,8 +106,7 @@ struct life_list *life_list_new(const struct dictionary *dictionary, const GArra
             };
         }
     }
-    if (lives->run_count)
-        qsort(lives->runs, lives->run_count, sizeof *lives->runs, compare_runs);
+    sort(lives->runs, lives->run_count, sizeof *lives->runs, compare_runs);
     return lives;
 }
 
@@ -95,7 +117,7 @@ void life_list_free(struct life_list *lives)
     g_free(lives);
 }
 
-static int compare_events(const void *left, const void *right)
+static inline int compare_events(const void *left, const void *right)
 {
     const struct event *first = *(const struct event *const *)left;
     const struct event *second = *(const struct event *const *)right;
@@ -116,8 +138,7 @@ static void gather_next_entry(struct life_list *lives)
             g_array_append_val(events, event);
         }
     }
-    if (events->len > 1)
-        qsort(events->data, events->len, sizeof(const struct event *), compare_events);
+    sort(events->data, events->len, sizeof(const struct event *), compare_events);
 }
 
 /* Returns the first event that no life has taken, or NULL. */

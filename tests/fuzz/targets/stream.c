@@ -67,6 +67,7 @@ static void run(struct input input)
     if (damage.flipped_bits || damage.first_part) {
         check_file(input, damage);
     } else {
+        check_quick_unpack(input.bytes, input.size);
         check_chunks(input, false);
         check_chunks(input, true);
     }

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "common/byte-cursor.h"
 #include "common/stream/life-list.h"
+#include "common/stream/quick-unpack.h"
 
 struct fixture *fixture_new(void)
 {
@@ -439,6 +441,46 @@ static char *describe(const struct dictionary *dictionary, const struct batch *b
 char *describe_batch(const struct dictionary *dictionary, const struct batch *batch)
 {
     return describe(dictionary, batch, false);
+}
+
+static void *allocate(void *, size_t size)
+{
+    return g_malloc(size);
+}
+
+static void release(void *, void *pointer)
+{
+    g_free(pointer);
+}
+
+static GByteArray *pack_and_free(ProtobufCMessage *message, ProtobufCAllocator *allocator)
+{
+    g_assert_nonnull(message);
+    GByteArray *packed = g_byte_array_new();
+    framing_append(packed, message);
+    protobuf_c_message_free_unpacked(message, allocator);
+    return packed;
+}
+
+size_t check_quick_unpack(const uint8_t *records, size_t size)
+{
+    const ProtobufCMessageDescriptor *type = &profd__record__descriptor;
+    ProtobufCAllocator allocator = {.alloc = allocate, .free = release};
+    struct byte_cursor cursor = {.bytes = records, .size = size};
+    for (size_t declined = 0;;) {
+        uint64_t length = byte_cursor_varint(&cursor);
+        const uint8_t *bytes = byte_cursor_bytes(&cursor, length);
+        if (cursor.failed)
+            return declined;
+        ProtobufCMessage *message = quick_unpack(type, &allocator, length, bytes);
+        declined += !message;
+        if (!message)
+            continue;
+        g_autoptr(GByteArray) quick = pack_and_free(message, &allocator);
+        g_autoptr(GByteArray) expected =
+            pack_and_free(protobuf_c_message_unpack(type, NULL, length, bytes), NULL);
+        g_assert_cmpmem(quick->data, quick->len, expected->data, expected->len);
+    }
 }
 
 void fixture_assert_sample(const struct fixture *fixture, guint index, const char *expected)

@@ -43,5 +43,8 @@ void fixture_round_trip(struct fixture *fixture);
 /* Returns text for everything that the batch holds or refers to, without ids. Aborts on an invalid
  * id. */
 char *describe_batch(const struct dictionary *dictionary, const struct batch *batch);
+/* Asserts that quick_unpack() agrees with protobuf-c on each framed Record that it accepts. Returns
+ * how many it declined. */
+size_t check_quick_unpack(const uint8_t *records, size_t size);
 /* Asserts that a received sample reads "process/thread;root;...;leaf". */
 void fixture_assert_sample(const struct fixture *fixture, guint index, const char *expected);

@@ -279,6 +279,7 @@ static void test_mutated_chunks(void)
             fixture_write(fixture);
             fixture->bytes->data[g_rand_int(random) % fixture->bytes->len] ^=
                 1 << g_rand_int_range(random, 0, 8);
+            check_quick_unpack(fixture->bytes->data, fixture->bytes->len);
             if (!fixture_read(fixture, &error))
                 g_assert_error(error, PROFD_ERROR, ERROR_DAMAGED);
             assert_promises_kept(fixture);
