@@ -13,8 +13,10 @@
 #define DEFAULT_FILE "/etc/profd.conf"
 #define DEFAULT_STATE_DIR "/var/lib/profd"
 #define DEFAULT_FREQUENCY_HZ 99
-#define DEFAULT_RETENTION_NS (86400 * NS_PER_S)
+#define DEFAULT_RETENTION_NS (30 * 86400 * NS_PER_S)
+#define DEFAULT_DETAIL_RETENTION_NS (86400 * NS_PER_S)
 
+#define ACCEPTED_AGE "a duration with its unit, from 1s to 100 years, such as 90m, 24h or 7d"
 #define SIZE_MIN_BYTES 0x1p16
 #define SIZE_MAX_BYTES 0x1p50
 #define FILE_MAX_BYTES (1u << 20)
@@ -56,10 +58,19 @@ static bool set_frequency(struct config *config, const char *value)
 
 /* Requires a unit. Someone who writes "24" means hours, and taking it as seconds would delete their
  * history. */
+static bool set_age(int64_t *age_ns, const char *value)
+{
+    return duration_has_unit(value) && duration_parse(value, age_ns, NULL) && *age_ns >= NS_PER_S;
+}
+
 static bool set_retention(struct config *config, const char *value)
 {
-    return duration_has_unit(value) && duration_parse(value, &config->retention_ns, NULL) &&
-           config->retention_ns >= NS_PER_S;
+    return set_age(&config->retention_ns, value);
+}
+
+static bool set_detail_retention(struct config *config, const char *value)
+{
+    return set_age(&config->detail_retention_ns, value);
 }
 
 static bool set_max_size(struct config *config, const char *value)
@@ -108,8 +119,9 @@ static const struct setting {
     {"frequency", set_frequency, "HZ",
      "Samples a second on each busy CPU (" G_STRINGIFY(DEFAULT_FREQUENCY_HZ) ")",
      "a whole number from 1 to " G_STRINGIFY(FREQUENCY_MAX_HZ)},
-    {"retention", set_retention, "DURATION", "Keep history this long (24h)",
-     "a duration with its unit, from 1s to 100 years, such as 90m, 24h or 7d"},
+    {"retention", set_retention, "DURATION", "Keep history this long (30d)", ACCEPTED_AGE},
+    {"detail-retention", set_detail_retention, "DURATION",
+     "Keep every sample this long (--retention if that is given, or else 24h)", ACCEPTED_AGE},
     {"max-size", set_max_size, "SIZE",
      "Keep at most this much history (256M for each CPU, within a tenth of the file system)",
      "a size from 64K to 1024T, such as 500M or 1GiB"},
@@ -302,7 +314,6 @@ struct config *config_load(int argc, char **argv, GError **error)
         .socket = g_strdup(DEFAULT_SOCKET),
         .state_dir = g_strdup(DEFAULT_STATE_DIR),
         .frequency_hz = DEFAULT_FREQUENCY_HZ,
-        .retention_ns = DEFAULT_RETENTION_NS,
         .stalls = true,
         .is_private = flags.is_private,
     };
@@ -312,6 +323,10 @@ struct config *config_load(int argc, char **argv, GError **error)
         return NULL;
     if (!apply_flags(config, &flags, error))
         return NULL;
+    int64_t detail_ns =
+        config->detail_retention_ns ?: config->retention_ns ?: DEFAULT_DETAIL_RETENTION_NS;
+    config->retention_ns = config->retention_ns ?: DEFAULT_RETENTION_NS;
+    config->detail_retention_ns = MIN(detail_ns, config->retention_ns);
     if (config->is_private)
         g_clear_pointer(&config->state_dir, g_free);
     return g_steal_pointer(&config);

@@ -12,7 +12,8 @@ struct config {
     char *state_dir; /* NULL for a private daemon */
     uint32_t frequency_hz;
     int64_t retention_ns;
-    uint64_t max_bytes; /* 0 means the store's default */
+    int64_t detail_retention_ns; /* at most `retention_ns` */
+    uint64_t max_bytes;          /* 0 means the store's default */
     bool stalls;
     bool no_bpf;
     bool is_private; /* started by `profctl record` with --private; reads no file */

@@ -1,5 +1,6 @@
 /* profd: reads the configuration, creates history, the other layers and the server, and runs the
  * event loop until it is told to stop. */
+#include <fcntl.h>
 #include <locale.h>
 #include <malloc.h>
 #include <signal.h>
@@ -11,6 +12,7 @@
 #include "common/error.h"
 #include "common/spawn.h"
 #include "daemon/config.h"
+#include "daemon/history/rewriter.h"
 #include "daemon/layers.h"
 #include "daemon/os/blocking-pool.h"
 #include "daemon/os/log.h"
@@ -93,7 +95,8 @@ static bool needs_restart(const struct config *config, struct store *store)
 static bool serve(sd_event *loop, struct blocking_pool *pool, const struct config *config,
                   int listen_fd, struct store *store, const bool *stopping, GError **error)
 {
-    struct daemon_facts facts = {config->state_dir, config->retention_ns, clock_boot_ns(), 0};
+    struct daemon_facts facts = {config->state_dir, config->retention_ns,
+                                 config->detail_retention_ns, clock_boot_ns(), 0};
     struct layers_options options = {config->is_private ? 0 : config->frequency_hz, config->no_bpf,
                                      all_runtimes, config->stalls && !config->is_private};
     scoped(layers) layers = layers_new(loop, pool, store, &options, error);
@@ -157,19 +160,24 @@ static bool run(int argc, char **argv, GError **error)
     struct store_options options = {
         .directory = config->state_dir,
         .retention_ns = config->retention_ns,
+        .detail_retention_ns = config->detail_retention_ns,
         .max_bytes = config->max_bytes,
         .cpu_count = sysconf(_SC_NPROCESSORS_ONLN),
         .frequency_hz = config->frequency_hz,
     };
+    scoped_fd int program_fd = open("/proc/self/exe", O_PATH | O_CLOEXEC);
     scoped(store) store = store_open(pool, &options, error);
     if (!store)
         return false;
+    store_start_thinning(store, program_fd);
     scoped(listener) listener = listener_open(config->socket, error);
     return listener && serve(loop, pool, config, listener->fd, store, &stopping, error);
 }
 
 int main(int argc, char **argv)
 {
+    if (argc && strcmp(argv[0], REWRITER_NAME) == 0)
+        return rewriter_main(argc, argv);
     setlocale(LC_CTYPE, "");
     g_autoptr(GError) error = NULL;
     if (run(argc, argv, &error))

@@ -2,7 +2,7 @@ libbpf = dependency('libbpf', version: '>= 1.1')
 
 # The layers, lowest first.
 foreach layer : ['labels', 'os', 'capture', 'process', 'modules', 'unwind', 'runtimes', 'marks',
-                 'pipeline', 'history', 'query', 'server']
+                 'pipeline', 'thinning', 'history', 'query', 'server']
   subdir(layer)
 endforeach
 

@@ -279,6 +279,8 @@ static struct id_target read_process(struct chunk_reader *reader, void *row)
     process->container = resolve(reader, ENTRY_STRING, process->container);
     process->host_name = resolve(reader, ENTRY_STRING, process->host_name);
     process->pool = read_enum(process->pool, POOL_OF_LABELS);
+    if (process->pool)
+        process->start_ns = process->since_ns = 0;
     process->dumpable = read_enum(process->dumpable, 1);
     struct id_target target = add_entry(reader, ENTRY_PROCESS, process);
     target.depth = parent.depth + 1;

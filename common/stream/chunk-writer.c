@@ -364,8 +364,8 @@ static uint32_t write_process(struct chunk_writer *writer, uint32_t process)
     for (guint i = writer->path->len; i > 0; i--) {
         uint32_t id = g_array_index(writer->path, uint32_t, i - 1);
         struct process_entry row = *dictionary_process(writer->dictionary, id);
-        row.start_ns = write_process_time(writer, row.start_ns);
-        row.since_ns = write_process_time(writer, row.since_ns);
+        row.start_ns = row.pool ? 0 : write_process_time(writer, row.start_ns);
+        row.since_ns = row.pool ? 0 : write_process_time(writer, row.since_ns);
         row.parent = stream_id(writer, ENTRY_PROCESS, row.parent);
         row.name = write_string(writer, row.name);
         row.cgroup = write_string(writer, row.cgroup);

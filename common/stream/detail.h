@@ -1,8 +1,6 @@
 /* How much detail a history request wants. With less detail, a reply can cover more hours. */
 #pragma once
 
-#include "common/stream/batch.h"
-
 enum detail {
     DETAIL_SAMPLES,
     DETAIL_OUTLINE, /* every event, and EVENT_TOTALs in place of samples */
@@ -17,9 +15,3 @@ enum totals_key {
     TOTALS_KEY_OWNER,
     TOTALS_KEY_PROCESS,
 };
-
-static inline bool detail_has_event(enum detail detail, const struct event *event)
-{
-    return detail != DETAIL_TOTALS || event->kind == EVENT_TOTAL || event->kind == EVENT_MARK ||
-           event->kind == EVENT_GAP || event->kind == EVENT_LOSS || event->kind == EVENT_THINNED;
-}

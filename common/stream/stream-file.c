@@ -288,6 +288,23 @@ static const Profd__Record *read_header(struct file_reader *reader, GError **err
     return record;
 }
 
+void file_reader_restart(struct file_reader *reader, int fd, bool is_past_header)
+{
+    ZSTD_DCtx_reset(reader->context, ZSTD_reset_session_only);
+    framing_free(reader->records);
+    reader->records = framing_new(&profd__record__descriptor, RECORD_MAX_BYTES);
+    g_clear_error(&reader->failure);
+    reader->fd = fd;
+    reader->has_magic = reader->has_header = is_past_header;
+    reader->inside_frame = false;
+    reader->input.pos = reader->input.size = 0;
+}
+
+size_t file_reader_buffered_bytes(const struct file_reader *reader)
+{
+    return unread_bytes(reader);
+}
+
 uint64_t file_reader_unpacked_bytes(const struct file_reader *reader)
 {
     return reader->unpacked_bytes;

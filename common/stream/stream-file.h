@@ -26,5 +26,10 @@ DEFINE_SCOPED(file_reader, file_reader_free)
  * last one stopped, even inside a frame.
  */
 const Profd__Record *file_reader_next(struct file_reader *reader, GError **error);
+/* Makes the reader go on at the current offset of `fd`, which is the start of a file or else of a
+ * frame past its Header. This is much cheaper than making a new reader. */
+void file_reader_restart(struct file_reader *reader, int fd, bool is_past_header);
+/* How many bytes have been read from the descriptor, but not yet decompressed. */
+size_t file_reader_buffered_bytes(const struct file_reader *reader);
 /* How many bytes the frames have decompressed to so far. */
 uint64_t file_reader_unpacked_bytes(const struct file_reader *reader);

@@ -1,13 +1,14 @@
 #include "daemon/history/archive.h"
 
+#include <fcntl.h>
+
 #include "common/clock.h"
 #include "common/error.h"
 #include "daemon/history/directory.h"
+#include "daemon/history/retention.h"
 #include "daemon/os/log.h"
 
 #define DEFAULT_BYTES_PER_CPU (UINT64_C(256) << 20)
-/* Each segment in memory takes a file descriptor. */
-#define MEMORY_MAX_SEGMENTS 128
 /* When a full disk has room again, each archive_write() moves about this much from memory to the
  * disk, so that queries can run in between. */
 #define SAVE_STEP_BYTES (8u << 20)
@@ -15,6 +16,9 @@
  * new file would make `rm -rf` fail, and `mv new old` would move `new` into the fresh directory. */
 #define QUIET_NS (3 * NS_PER_S / 2)
 #define QUIET_WAIT_MAX_NS (30 * NS_PER_S)
+
+/* Rewrites also become due by age, which is checked this often at the least. */
+#define PLAN_INTERVAL_NS (60 * NS_PER_S)
 
 enum directory_state {
     DIRECTORY_IN_USE,
@@ -29,60 +33,20 @@ struct archive {
     int64_t lost_ns;
     struct segment *current; /* the open segment, last in the index; NULL between segments */
     bool is_current_broken;
-    int64_t retention_ns;
+    struct history_limits limits;
     uint64_t configured_max_bytes; /* 0 for the default */
-    uint64_t max_bytes;
     uint32_t cpu_count;
-    bool cut_short;
+    struct early_deletions early;
+    bool has_unsynced_name;
+    /* No rewrite is due until a segment ends, a rewrite ends, or this time from boot comes. */
+    int64_t next_plan_ns;
     char *disk_error;
     int64_t next_save_ns; /* after an error: when to try the disk again */
 };
 
-struct footprint {
-    uint64_t bytes;
-    uint64_t memory_bytes;
-    size_t memory_segments;
-};
-
-static struct footprint measure(const struct archive *archive)
-{
-    struct footprint footprint = {0};
-    for (guint i = 0; i < archive->index.segments->len; i++) {
-        const struct segment *segment = archive->index.segments->pdata[i];
-        footprint.bytes += segment_footprint_bytes(segment);
-        if (segment->memory_fd >= 0) {
-            footprint.memory_bytes += segment->bytes;
-            footprint.memory_segments++;
-        }
-    }
-    return footprint;
-}
-
 static void apply_retention(struct archive *archive)
 {
-    GPtrArray *segments = archive->index.segments;
-    struct footprint left = measure(archive);
-    int64_t oldest_ns = archive->index.until_ns + archive->index.epoch_ns - archive->retention_ns;
-    for (guint i = 0; i < segments->len && segments->pdata[i] != archive->current;) {
-        struct segment *segment = segments->pdata[i];
-        bool in_memory = segment->memory_fd >= 0;
-        bool too_old =
-            segment->label.until_ns + index_shift_ns(&archive->index, segment) <= oldest_ns;
-        bool too_large = left.bytes > archive->max_bytes ||
-                         (in_memory && (left.memory_bytes > HISTORY_MEMORY_MAX_BYTES ||
-                                        left.memory_segments > MEMORY_MAX_SEGMENTS));
-        if (!too_old && !too_large) {
-            i++;
-            continue;
-        }
-        if (!i)
-            archive->cut_short = !too_old;
-        left.bytes -= segment_footprint_bytes(segment);
-        left.memory_bytes -= in_memory ? segment->bytes : 0;
-        left.memory_segments -= in_memory;
-        segment_delete_files(segment);
-        g_ptr_array_remove_index(segments, i);
-    }
+    retention_apply(&archive->index, &archive->limits, &archive->early);
     /* Every write ends here, so any later change to the directory was made by someone else. */
     if (archive->directory && archive->directory_state == DIRECTORY_IN_USE)
         directory_take_change(archive->directory);
@@ -98,6 +62,11 @@ static uint64_t choose_max_bytes(const struct archive *archive)
     uint64_t tenth_bytes = directory_capacity_bytes(archive->directory) / 10;
     bytes = DEFAULT_BYTES_PER_CPU * MAX(archive->cpu_count, 1);
     return tenth_bytes ? MIN(bytes, tenth_bytes) : bytes;
+}
+
+int64_t history_detail_ns(const struct store_options *options)
+{
+    return MIN(options->detail_retention_ns ?: INT64_MAX, options->retention_ns);
 }
 
 struct archive *archive_open(const struct store_options *options, GError **error)
@@ -120,14 +89,16 @@ struct archive *archive_open(const struct store_options *options, GError **error
         .index.until_ns = clock_boot_ns(),
         .index.epoch_ns = clock_epoch_ns(),
         .directory = directory,
-        .retention_ns = options->retention_ns,
+        .limits = {options->retention_ns, history_detail_ns(options)},
+        .next_plan_ns = INT64_MIN,
         .configured_max_bytes = options->max_bytes,
         .cpu_count = options->cpu_count,
         .next_save_ns = INT64_MIN,
     };
-    archive->max_bytes = choose_max_bytes(archive);
+    archive->limits.max_bytes = choose_max_bytes(archive);
     if (directory)
         archive->index.last_sequence = directory_load(directory, archive->index.segments);
+    index_update(&archive->index);
     apply_retention(archive);
     return archive;
 }
@@ -159,6 +130,7 @@ static bool save_some(struct archive *archive, uint64_t budget_bytes, GError **e
         if (saved_bytes >= budget_bytes || !segment_save(segment, error))
             return false;
         saved_bytes += segment->bytes;
+        archive->has_unsynced_name = true;
     }
     return true;
 }
@@ -173,7 +145,7 @@ static void forget_saved_segments(struct archive *archive)
         if (segment->memory_fd < 0 && segment != archive->current)
             g_ptr_array_remove_index(segments, i);
     }
-    archive->cut_short = false;
+    archive->early = (struct early_deletions){0};
 }
 
 /* Returns true if there is a directory to write to. */
@@ -193,7 +165,8 @@ static bool reopen_directory(struct archive *archive)
     forget_saved_segments(archive);
     uint64_t last_sequence = directory_load(archive->directory, archive->index.segments);
     archive->index.last_sequence = MAX(archive->index.last_sequence, last_sequence);
-    archive->max_bytes = choose_max_bytes(archive);
+    index_update(&archive->index);
+    archive->limits.max_bytes = choose_max_bytes(archive);
     return true;
 }
 
@@ -223,6 +196,7 @@ static void begin_segment(struct archive *archive, const struct segment_label *l
     if (archive->directory_state != DIRECTORY_IN_USE)
         segment_detach_file(archive->current);
     g_ptr_array_add(archive->index.segments, archive->current);
+    archive->has_unsynced_name = true;
 }
 
 static void append_to_segment(struct archive *archive, const struct segment_update *update)
@@ -239,15 +213,11 @@ static void append_to_segment(struct archive *archive, const struct segment_upda
     report_disk_error(archive, disk_error);
 }
 
-static void end_segment(struct archive *archive, const struct segment_update *update)
+static void end_segment(struct archive *archive)
 {
-    struct segment *segment = g_steal_pointer(&archive->current);
-    segment_end(segment);
-    if (update->outline && !archive->is_current_broken)
-        segment_add_outline(segment, DETAIL_OUTLINE, update->outline);
-    if (update->totals && !archive->is_current_broken)
-        segment_add_outline(segment, DETAIL_TOTALS, update->totals);
+    segment_end(g_steal_pointer(&archive->current));
     archive->is_current_broken = false;
+    archive->next_plan_ns = INT64_MIN;
 }
 
 static void lose_directory(struct archive *archive)
@@ -287,8 +257,9 @@ void archive_check_directory(struct archive *archive)
     for (guint i = 0; i < archive->index.segments->len; i++) {
         struct segment *segment = archive->index.segments->pdata[i];
         if (segment->label.ended && segment->name && segment->memory_fd < 0)
-            segment_measure_files(segment);
+            segment_measure_file(segment);
     }
+    index_update(&archive->index);
     int64_t quiet_ns =
         MIN(archive->index.until_ns + QUIET_NS, archive->lost_ns + QUIET_WAIT_MAX_NS);
     if (archive->directory_state == DIRECTORY_LOST)
@@ -307,8 +278,81 @@ void archive_write(struct archive *archive, const struct segment_update *update)
     if (archive->directory && archive->directory_state == DIRECTORY_IN_USE)
         directory_write_heartbeat(archive->directory, archive->current);
     if (update->label.ended)
-        end_segment(archive, update);
+        end_segment(archive);
     apply_retention(archive);
+}
+
+static void add_descriptor(GArray *fds, int fd)
+{
+    if (fd >= 0)
+        g_array_append_val(fds, fd);
+}
+
+GArray *archive_open_unsynced(struct archive *archive)
+{
+    GArray *fds = g_array_new(FALSE, FALSE, sizeof(int));
+    for (guint i = 0; i < archive->index.segments->len; i++) {
+        struct segment *segment = archive->index.segments->pdata[i];
+        if (segment->is_unsynced && segment->memory_fd < 0)
+            add_descriptor(fds, segment_open_samples(segment));
+        segment->is_unsynced = false;
+    }
+    /* A duplicate of the directory's descriptor would keep its lock. */
+    if (fds->len && archive->has_unsynced_name)
+        add_descriptor(fds, openat(archive->directory->fd, ".", O_RDONLY | O_CLOEXEC));
+    archive->has_unsynced_name &= !fds->len;
+    return fds;
+}
+
+void archive_sync(GArray *fds)
+{
+    /* A disk that fails here also fails the next write, which reports it. */
+    for (guint i = 0; i < fds->len; i++) {
+        fdatasync(g_array_index(fds, int, i));
+        close(g_array_index(fds, int, i));
+    }
+    g_array_set_size(fds, 0);
+}
+
+struct rewrite *archive_begin_rewrite(struct archive *archive)
+{
+    if (!archive->directory || archive->disk_error ||
+        archive->index.until_ns < archive->next_plan_ns)
+        return NULL;
+    archive->next_plan_ns =
+        archive->index.until_ns + MIN(PLAN_INTERVAL_NS, archive->limits.detail_ns / 8);
+    return rewrite_plan_next(&archive->index, &archive->limits);
+}
+
+/* Someone who removes history must not see it come back. */
+static bool has_lost_input(const struct rewrite *rewrite)
+{
+    for (guint i = 0; i < rewrite->inputs->len; i++)
+        if (((const struct segment *)rewrite->inputs->pdata[i])->is_missing)
+            return true;
+    return false;
+}
+
+void archive_end_rewrite(struct archive *archive, struct rewrite *rewrite, int status)
+{
+    archive_check_directory(archive);
+    g_autofree char *name = segment_label_format(&rewrite->label);
+    struct segment *result = NULL;
+    if (!status && archive->directory_state == DIRECTORY_IN_USE && !has_lost_input(rewrite))
+        result = segment_find(archive->directory->fd, name);
+    if (result) {
+        g_ptr_array_add(archive->index.segments, result);
+    } else {
+        unlinkat(archive->directory->fd, name, 0);
+        unlinkat(archive->directory->fd, UNFINISHED_NAME, 0);
+    }
+    for (guint i = 0; i < rewrite->inputs->len; i++)
+        if (status < 0 || status == REWRITE_UNREADABLE + (int)i)
+            ((struct segment *)rewrite->inputs->pdata[i])->is_kept_as_is = true;
+    rewrite_free(rewrite);
+    index_update(&archive->index);
+    apply_retention(archive);
+    archive->next_plan_ns = INT64_MIN;
 }
 
 const struct segment *archive_broken_segment(const struct archive *archive)
@@ -321,6 +365,8 @@ void archive_free(struct archive *archive)
     archive_check_directory(archive);
     if (archive->directory && !(reopen_directory(archive) && save_some(archive, UINT64_MAX, NULL)))
         log_line(LOG_ERR, "the newest history is lost, because the disk still refuses it");
+    g_autoptr(GArray) unsynced = archive_open_unsynced(archive);
+    archive_sync(unsynced);
     g_ptr_array_unref(archive->index.segments);
     directory_free(archive->directory);
     g_free(archive->disk_error);
@@ -329,23 +375,28 @@ void archive_free(struct archive *archive)
 
 struct store_usage archive_usage(const struct archive *archive)
 {
-    struct footprint footprint = measure(archive);
+    int64_t now_ns = index_now_ns(&archive->index);
     struct store_usage usage = {
-        .since_ns = archive->index.until_ns + archive->index.epoch_ns,
-        .bytes = footprint.bytes,
-        .memory_bytes = footprint.memory_bytes,
-        .max_bytes = archive->max_bytes,
+        .since_ns = now_ns,
+        .detail_since_ns = now_ns,
+        .max_bytes = archive->limits.max_bytes,
         .is_locked_out = archive->directory_state == DIRECTORY_LOCKED_OUT,
         .error = archive->disk_error,
     };
-    int64_t oldest_ns = usage.since_ns - archive->retention_ns;
     for (guint i = 0; i < archive->index.segments->len; i++) {
         const struct segment *segment = archive->index.segments->pdata[i];
-        int64_t shift_ns = index_shift_ns(&archive->index, segment);
-        if (!segment->is_missing)
-            usage.since_ns = MIN(usage.since_ns, segment->label.since_ns + shift_ns);
+        int64_t since_ns =
+            segment->is_missing ? now_ns : index_recorded(&archive->index, segment).since_ns;
+        usage.since_ns = MIN(usage.since_ns, since_ns);
+        usage.bytes += segment_footprint_bytes(segment);
+        usage.memory_bytes += segment->memory_fd >= 0 ? segment->bytes : 0;
+        if (!segment->label.level) {
+            usage.detail_since_ns = MIN(usage.detail_since_ns, since_ns);
+            usage.detail_bytes += segment_footprint_bytes(segment);
+        }
     }
-    usage.cut_short = archive->cut_short && usage.since_ns > oldest_ns;
+    usage.cut_short = archive->early.detail_until_ns > now_ns - archive->limits.detail_ns ||
+                      archive->early.history_until_ns > now_ns - archive->limits.retention_ns;
     return usage;
 }
 

@@ -8,27 +8,33 @@
  */
 #pragma once
 
-#include "daemon/history/index.h"
-
-/* The most history that is kept in memory when it cannot be written to a disk. */
-#define HISTORY_MEMORY_MAX_BYTES (UINT64_C(64) << 20)
+#include "daemon/history/rewrite-plan.h"
 
 struct store_options {
     const char *directory; /* NULL keeps history in memory only */
     int64_t retention_ns;
+    int64_t detail_retention_ns; /* 0 means `retention_ns` */
     uint64_t max_bytes; /* 0 means 256 MiB for each CPU, at most a tenth of the file system */
     uint32_t cpu_count;
     uint32_t frequency_hz;
 };
 
+/* How long full detail is kept. */
+int64_t history_detail_ns(const struct store_options *options);
+
 struct store_usage {
-    int64_t since_ns; /* the start of the oldest segment, in Unix time */
+    int64_t since_ns;        /* the start of the oldest segment, in Unix time */
+    int64_t detail_since_ns; /* that of the oldest one in full detail */
     uint64_t bytes;
+    uint64_t detail_bytes;
     uint64_t memory_bytes; /* history that is held in memory */
     uint64_t max_bytes;
-    bool cut_short;     /* the size limit deletes history before the age limit does */
+    bool cut_short;     /* the size limit deletes history, or its detail, before age does */
     bool is_locked_out; /* the directory is gone, and an attempt to create it again failed */
     const char *error;  /* why history is not reaching the disk, or NULL */
+    /* The store sets these two. */
+    const char *thinning_error;
+    uint64_t thinning_cpu_ns;
 };
 
 /* Recovers the segments that a crash left open. Fails if the directory cannot be used, or another
@@ -46,6 +52,17 @@ void archive_write(struct archive *archive, const struct segment_update *update)
  * directory or the open segment's file is gone, new history stays in memory until a later
  * archive_write() has created the directory again. */
 void archive_check_directory(struct archive *archive);
+
+/* Returns descriptors (int) of all that has been written since the last call. */
+GArray *archive_open_unsynced(struct archive *archive);
+/* Makes those files survive a power cut, and closes them. Any thread may call it. */
+void archive_sync(GArray *fds);
+
+/* Returns the next rewrite that is due, or NULL. Only one may be under way. */
+struct rewrite *archive_begin_rewrite(struct archive *archive);
+/* Takes ownership of `rewrite`, and of its result if `status` from rewrite_run() is 0. A negative
+ * `status` means that it crashed. */
+void archive_end_rewrite(struct archive *archive, struct rewrite *rewrite, int status);
 
 /* The functions below make no file system calls. */
 

@@ -2,7 +2,7 @@
 
 void backlog_add(struct backlog *backlog, struct segment_update *update)
 {
-    backlog->bytes += segment_update_bytes(update);
+    backlog->bytes += update->frames->len;
     struct segment_update *last = g_queue_peek_tail(&backlog->updates);
     if (last && !last->label.ended) {
         g_queue_pop_tail(&backlog->updates);
@@ -19,7 +19,7 @@ struct segment_update *backlog_take(struct backlog *backlog)
 {
     struct segment_update *update = g_queue_pop_head(&backlog->updates);
     if (update)
-        backlog->bytes -= segment_update_bytes(update);
+        backlog->bytes -= update->frames->len;
     return update;
 }
 

@@ -8,6 +8,7 @@
 
 #include "common/error.h"
 #include "common/scoped.h"
+#include "daemon/history/index.h"
 #include "daemon/history/recovery.h"
 #include "daemon/os/log.h"
 
@@ -186,18 +187,24 @@ static struct heartbeat read_heartbeat(const struct directory *directory)
     return heartbeat;
 }
 
-static int compare_sequences(const void *left, const void *right)
-{
-    uint64_t first = (*(struct segment *const *)left)->label.sequence;
-    uint64_t second = (*(struct segment *const *)right)->label.sequence;
-    return (first > second) - (first < second);
-}
-
 static gboolean is_same_segment(const void *left, const void *right)
 {
     const struct segment_label *first = &((const struct segment *)left)->label;
     const struct segment_label *second = &((const struct segment *)right)->label;
-    return sd_id128_equal(first->boot_id, second->boot_id) && first->since_ns == second->since_ns;
+    return sd_id128_equal(first->boot_id, second->boot_id) && first->since_ns == second->since_ns &&
+           first->is_indexed == second->is_indexed;
+}
+
+/* These are an interrupted rewrite, and the summaries that format version 1 kept beside a raw
+ * segment. The levels are made from the segment itself. */
+static bool is_leftover(const char *name)
+{
+    if (!g_str_has_suffix(name, "_ended.outline") && !g_str_has_suffix(name, "_ended.totals"))
+        return strcmp(name, UNFINISHED_NAME) == 0;
+    g_autofree char *stem = g_strndup(name, strrchr(name, '.') - name);
+    g_autofree char *segment_name = g_strconcat(stem, ".profd", NULL);
+    struct segment_label label;
+    return segment_label_parse(segment_name, &label);
 }
 
 /* Adds the directory's segments to `segments`. Deletes any file that holds the first part of a
@@ -211,15 +218,17 @@ static void find_segments(const struct directory *directory, GPtrArray *in_memor
         struct segment *segment = segment_find(directory->fd, entries[i]->d_name);
         if (segment &&
             g_ptr_array_find_with_equal_func(in_memory, segment, is_same_segment, NULL)) {
-            segment_delete_files(segment);
+            segment_delete_file(segment);
             segment_free(segment);
         } else if (segment) {
             g_ptr_array_add(segments, segment);
+        } else if (is_leftover(entries[i]->d_name)) {
+            unlinkat(directory->fd, entries[i]->d_name, 0);
         }
         free(entries[i]);
     }
     free(entries);
-    g_ptr_array_sort(segments, compare_sequences);
+    index_sort(segments);
 }
 
 /* Returns the highest sequence number that was ever used. */
@@ -227,29 +236,22 @@ static uint64_t recover_segments(const struct directory *directory, GPtrArray *s
 {
     struct heartbeat heartbeat = read_heartbeat(directory);
     uint64_t last_sequence = heartbeat.label.sequence;
-    const struct segment *next = NULL;
+    g_autoptr(GHashTable) boots = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (guint i = segments->len; i-- > 0;) {
         struct segment *segment = segments->pdata[i];
-        if (next && next->label.sequence == segment->label.sequence) {
-            g_autofree char *name = segment_label_format(&segment->label);
-            log_line(LOG_WARNING,
-                     "leaving out %s: another segment has its number, so move one of them to a "
-                     "state directory of its own",
-                     name);
-            g_ptr_array_remove_index(segments, i);
-            continue;
-        }
         if (!segment->label.ended && !recovery_end_segment(segment, &heartbeat)) {
-            segment_delete_files(segment);
+            segment_delete_file(segment);
             g_ptr_array_remove_index(segments, i);
             continue;
         }
         /* All segments of one boot take the epoch of its last segment, so that they still adjoin if
          * the clock was set meanwhile. */
-        if (next && sd_id128_equal(next->label.boot_id, segment->label.boot_id))
-            segment->label.epoch_ns = next->label.epoch_ns;
-        last_sequence = MAX(last_sequence, segment->label.sequence);
-        next = segment;
+        const struct segment *last = g_hash_table_lookup(boots, &segment->label.boot_id);
+        if (last && sd_id128_equal(last->label.boot_id, segment->label.boot_id))
+            segment->label.epoch_ns = last->label.epoch_ns;
+        else
+            g_hash_table_insert(boots, &segment->label.boot_id, segment);
+        last_sequence = MAX(last_sequence, segment_label_last(&segment->label));
     }
     return last_sequence;
 }
@@ -261,13 +263,19 @@ uint64_t directory_load(struct directory *directory, GPtrArray *segments)
         g_ptr_array_add(in_memory, g_ptr_array_steal_index(segments, 0));
     find_segments(directory, in_memory, segments);
     uint64_t last_sequence = recover_segments(directory, segments);
+    /* A rewrite may have been killed before its result's name was safe, and its inputs are about to
+     * be deleted. */
+    if (segments->len)
+        fsync(directory->fd);
 
     /* A replacement directory may already use the sequence numbers of the segments in memory. */
+    uint64_t used = 0;
+    for (guint i = 0; i < segments->len; i++)
+        used = MAX(used, segment_label_last(&((struct segment *)segments->pdata[i])->label));
     for (guint i = 0; i < in_memory->len; i++) {
         struct segment *segment = in_memory->pdata[i];
-        const struct segment *before = segments->len ? segments->pdata[segments->len - 1] : NULL;
-        if (before)
-            segment->label.sequence = MAX(segment->label.sequence, before->label.sequence + 1);
+        segment->label.sequence = MAX(segment->label.sequence, used + 1);
+        used = segment->label.sequence;
         last_sequence = MAX(last_sequence, segment->label.sequence);
         g_ptr_array_add(segments, segment);
     }

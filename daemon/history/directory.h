@@ -9,6 +9,9 @@
 
 #include "daemon/history/segment.h"
 
+/* A rewrite writes to this file, and renames it when it is complete. */
+#define UNFINISHED_NAME "unfinished"
+
 struct directory {
     char *path;
     int fd;

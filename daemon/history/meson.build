@@ -1,4 +1,4 @@
-history_dependencies = [os_dep]
+history_dependencies = [thinning_dep]
 
 history_dep = declare_dependency(
   link_with: static_library('history',
@@ -6,11 +6,16 @@ history_dep = declare_dependency(
     'backlog.c',
     'directory.c',
     'index.c',
+    'part-index.c',
+    'part-writer.c',
     'recovery.c',
+    'retention.c',
+    'rewrite-plan.c',
+    'rewrite.c',
+    'rewriter.c',
     'segment-reader.c',
     'segment-writer.c',
     'segment.c',
     'store.c',
-    'totals.c',
     dependencies: history_dependencies),
   dependencies: history_dependencies)

@@ -1,5 +1,4 @@
-/* Encodes batches into the bytes of one segment, and of its outline and totals files, which
- * summarize it for timelines (docs/history.md). It does no I/O. */
+/* Encodes batches into the bytes of one raw segment. It does no I/O. */
 #pragma once
 
 #include "common/stream/dictionary.h"
@@ -10,7 +9,6 @@ struct segment_facts {
     sd_id128_t boot_id;
     uint32_t cpu_count;
     uint32_t frequency_hz;
-    bool wants_outline;
     bool has_waits;
 };
 
@@ -22,7 +20,7 @@ struct segment_update *segment_writer_append(struct segment_writer *writer,
                                              const struct dictionary *dictionary,
                                              const struct batch *batch, int64_t until_ns);
 /* Returns the segment's last update. With a NULL `dictionary`, the update lacks the names that
- * arrived since the last append, and has no outline or totals file. */
+ * arrived since the last append. */
 struct segment_update *segment_writer_end(struct segment_writer *writer,
                                           const struct dictionary *dictionary);
 

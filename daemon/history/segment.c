@@ -8,20 +8,23 @@
 
 #include "common/error.h"
 #include "common/scoped.h"
+#include "daemon/thinning/level.h"
 
 #define BLOCK_BYTES 4096
 #define COPY_BYTES (256u << 10)
-#define UNFINISHED_OUTLINE "outline.new"
 /* Within these limits, no sum or difference of a label's times overflows. */
 #define EPOCH_MAX_NS (INT64_C(1) << 62)
 #define LABEL_TIME_MAX_NS (INT64_C(1) << 60)
 
 char *segment_label_format(const struct segment_label *label)
 {
+    g_autofree char *state = label->is_indexed ? g_strdup_printf("level%u-%" PRIu64, label->level,
+                                                                 segment_label_last(label))
+                                               : g_strdup(label->ended ? "ended" : "open");
     return g_strdup_printf(
         "%010" PRIu64 "_%s_%" PRId64 "_%" PRId64 "_%" PRId64 "_%" PRId64 "_%" PRId64 "_%s.profd",
         label->sequence, SD_ID128_TO_STRING(label->boot_id), label->epoch_ns, label->since_ns,
-        label->until_ns, label->earliest_ns, label->latest_ns, label->ended ? "ended" : "open");
+        label->until_ns, label->earliest_ns, label->latest_ns, state);
 }
 
 static bool parse_time(const char *text, int64_t max_ns, int64_t *time_ns)
@@ -29,15 +32,36 @@ static bool parse_time(const char *text, int64_t max_ns, int64_t *time_ns)
     return g_ascii_string_to_signed(text, 10, -max_ns, max_ns, time_ns, NULL);
 }
 
+/* Reads the last field of a name. */
+static bool parse_state(char *text, struct segment_label *label)
+{
+    label->ended = strcmp(text, "open.profd") != 0;
+    if (!label->ended || strcmp(text, "ended.profd") == 0)
+        return true;
+    char *dash = strchr(text, '-');
+    if (!dash || !g_str_has_prefix(text, "level") || !g_str_has_suffix(dash, ".profd"))
+        return false;
+    *strrchr(dash, '.') = '\0';
+    *dash = '\0';
+    uint64_t level;
+    uint64_t last;
+    if (!g_ascii_string_to_unsigned(text + strlen("level"), 10, 0, LEVEL_COUNT - 1, &level, NULL) ||
+        !g_ascii_string_to_unsigned(dash + 1, 10, label->sequence, INT64_MAX, &last, NULL))
+        return false;
+    label->is_indexed = true;
+    label->level = level;
+    label->later_count = last - label->sequence;
+    return true;
+}
+
 bool segment_label_parse(const char *name, struct segment_label *label)
 {
     g_auto(GStrv) fields = g_strsplit(name, "_", -1);
     if (g_strv_length(fields) != 8)
         return false;
-    label->ended = strcmp(fields[7], "ended.profd") == 0;
-    return (label->ended || strcmp(fields[7], "open.profd") == 0) &&
-           g_ascii_string_to_unsigned(fields[0], 10, 1, INT64_MAX, &label->sequence, NULL) &&
-           sd_id128_from_string(fields[1], &label->boot_id) >= 0 &&
+    *label = (struct segment_label){0};
+    return g_ascii_string_to_unsigned(fields[0], 10, 1, INT64_MAX, &label->sequence, NULL) &&
+           parse_state(fields[7], label) && sd_id128_from_string(fields[1], &label->boot_id) >= 0 &&
            parse_time(fields[2], EPOCH_MAX_NS, &label->epoch_ns) &&
            parse_time(fields[3], LABEL_TIME_MAX_NS, &label->since_ns) &&
            parse_time(fields[4], LABEL_TIME_MAX_NS, &label->until_ns) &&
@@ -85,15 +109,7 @@ void segment_update_free(struct segment_update *update)
     if (!update)
         return;
     g_clear_pointer(&update->frames, g_byte_array_unref);
-    g_clear_pointer(&update->outline, g_byte_array_unref);
-    g_clear_pointer(&update->totals, g_byte_array_unref);
     g_free(update);
-}
-
-uint64_t segment_update_bytes(const struct segment_update *update)
-{
-    return (uint64_t)update->frames->len + (update->outline ? update->outline->len : 0) +
-           (update->totals ? update->totals->len : 0);
 }
 
 struct segment *segment_new(int directory_fd, const struct segment_label *label)
@@ -108,31 +124,13 @@ struct segment *segment_new(int directory_fd, const struct segment_label *label)
     return segment;
 }
 
-static char *outline_name(const struct segment *segment, enum detail detail)
-{
-    int stem_bytes = (int)(strlen(segment->name) - strlen(".profd"));
-    return g_strdup_printf("%.*s.%s", stem_bytes, segment->name,
-                           detail == DETAIL_TOTALS ? "totals" : "outline");
-}
-
-static bool measure_file(int directory_fd, const char *name, uint64_t *bytes)
+void segment_measure_file(struct segment *segment)
 {
     struct stat status;
-    if (fstatat(directory_fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status.st_mode))
-        return false;
-    *bytes = status.st_size;
-    return true;
-}
-
-void segment_measure_files(struct segment *segment)
-{
-    segment->bytes = segment->outline_bytes = segment->totals_bytes = 0;
-    segment->is_missing = !measure_file(segment->directory_fd, segment->name, &segment->bytes);
-    segment->saved_bytes = segment->bytes;
-    g_autofree char *outline = outline_name(segment, DETAIL_OUTLINE);
-    measure_file(segment->directory_fd, outline, &segment->outline_bytes);
-    g_autofree char *totals = outline_name(segment, DETAIL_TOTALS);
-    measure_file(segment->directory_fd, totals, &segment->totals_bytes);
+    segment->is_missing =
+        fstatat(segment->directory_fd, segment->name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+        !S_ISREG(status.st_mode);
+    segment->saved_bytes = segment->bytes = segment->is_missing ? 0 : status.st_size;
 }
 
 struct segment *segment_find(int directory_fd, const char *name)
@@ -142,7 +140,7 @@ struct segment *segment_find(int directory_fd, const char *name)
         return NULL;
     struct segment *segment = segment_new(directory_fd, &label);
     segment->name = g_strdup(name);
-    segment_measure_files(segment);
+    segment_measure_file(segment);
     if (segment->is_missing)
         g_clear_pointer(&segment, segment_free);
     return segment;
@@ -152,8 +150,22 @@ void segment_free(struct segment *segment)
 {
     fd_close(&segment->file_fd);
     fd_close(&segment->memory_fd);
-    g_free(segment->name);
-    g_free(segment);
+    g_clear_pointer(&segment->name, g_free);
+    segment->is_deleted = true;
+    if (!segment->reader_count)
+        g_free(segment);
+}
+
+struct segment *segment_hold(struct segment *segment)
+{
+    segment->reader_count++;
+    return segment;
+}
+
+void segment_release(struct segment *segment)
+{
+    if (!--segment->reader_count && segment->is_deleted)
+        g_free(segment);
 }
 
 static int open_file(const struct segment *segment, const char *name, int flags)
@@ -169,8 +181,7 @@ static void truncate_keeping_errno(int fd, uint64_t bytes)
     errno = cause;
 }
 
-/* On failure the file ends at `offset`. */
-static bool write_at(int fd, const uint8_t *bytes, size_t size, uint64_t offset)
+bool segment_write_at(int fd, const uint8_t *bytes, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
         ssize_t written =
@@ -190,7 +201,7 @@ static bool copy_range(int source_fd, int target_fd, uint64_t start, uint64_t en
     g_autofree uint8_t *buffer = g_malloc(COPY_BYTES);
     for (uint64_t at = start; at < end;) {
         ssize_t size = pread(source_fd, buffer, MIN(end - at, COPY_BYTES), (off_t)at);
-        if (size <= 0 || !write_at(target_fd, buffer, size, at)) {
+        if (size <= 0 || !segment_write_at(target_fd, buffer, size, at)) {
             truncate_keeping_errno(target_fd, start);
             return false;
         }
@@ -224,14 +235,15 @@ bool segment_append(struct segment *segment, const GByteArray *frames, GError **
 {
     if (segment->memory_fd < 0 && segment->directory_fd >= 0) {
         if (open_for_writing(segment) &&
-            write_at(segment->file_fd, frames->data, frames->len, segment->bytes)) {
+            segment_write_at(segment->file_fd, frames->data, frames->len, segment->bytes)) {
             segment->saved_bytes = segment->bytes += frames->len;
+            segment->is_unsynced = true;
             return true;
         }
         error_from_errno(disk_error, "cannot write history");
     }
     if ((segment->memory_fd < 0 && !move_to_memory(segment)) ||
-        !write_at(segment->memory_fd, frames->data, frames->len, segment->bytes))
+        !segment_write_at(segment->memory_fd, frames->data, frames->len, segment->bytes))
         return false;
     segment->bytes += frames->len;
     return true;
@@ -243,6 +255,7 @@ bool segment_save(struct segment *segment, GError **error)
                                                          segment->saved_bytes, segment->bytes);
     if (saved) {
         segment->saved_bytes = segment->bytes;
+        segment->is_unsynced = true;
         fd_close(&segment->memory_fd);
     }
     if (segment->label.ended)
@@ -267,7 +280,7 @@ bool segment_detach_file(struct segment *segment)
         return false;
     fd_close(&segment->file_fd);
     g_clear_pointer(&segment->name, g_free);
-    segment->saved_bytes = segment->outline_bytes = segment->totals_bytes = 0;
+    segment->saved_bytes = 0;
     return true;
 }
 
@@ -294,41 +307,15 @@ void segment_end(struct segment *segment)
     }
 }
 
-void segment_add_outline(struct segment *segment, enum detail detail, const GByteArray *frames)
+void segment_delete_file(const struct segment *segment)
 {
-    if (!segment->name || !g_str_has_suffix(segment->name, "_ended.profd"))
-        return;
-    g_autofree char *name = outline_name(segment, detail);
-    uint64_t *bytes = detail == DETAIL_TOTALS ? &segment->totals_bytes : &segment->outline_bytes;
-    scoped_fd int fd = open_file(segment, UNFINISHED_OUTLINE, O_WRONLY | O_CREAT | O_TRUNC);
-    if (fd >= 0 && write_at(fd, frames->data, frames->len, 0) &&
-        renameat(segment->directory_fd, UNFINISHED_OUTLINE, segment->directory_fd, name) == 0)
-        *bytes = frames->len;
-    else
-        unlinkat(segment->directory_fd, UNFINISHED_OUTLINE, 0);
-}
-
-void segment_delete_files(const struct segment *segment)
-{
-    if (!segment->name)
-        return;
-    /* The outlines go first, because nothing would ever delete an outline that has no segment. */
-    for (enum detail detail = DETAIL_OUTLINE; detail <= DETAIL_TOTALS; detail++) {
-        g_autofree char *outline = outline_name(segment, detail);
-        unlinkat(segment->directory_fd, outline, 0);
-    }
-    unlinkat(segment->directory_fd, segment->name, 0);
-}
-
-static uint64_t whole_blocks(uint64_t bytes)
-{
-    return (bytes + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES;
+    if (segment->name)
+        unlinkat(segment->directory_fd, segment->name, 0);
 }
 
 uint64_t segment_footprint_bytes(const struct segment *segment)
 {
-    return whole_blocks(segment->bytes) + whole_blocks(segment->outline_bytes) +
-           whole_blocks(segment->totals_bytes);
+    return (segment->bytes + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES;
 }
 
 int segment_open_samples(const struct segment *segment)
@@ -337,13 +324,4 @@ int segment_open_samples(const struct segment *segment)
         return fcntl(segment->memory_fd, F_DUPFD_CLOEXEC, 0);
     errno = ENOENT;
     return segment->name ? open_file(segment, segment->name, O_RDONLY) : -1;
-}
-
-int segment_open_outline(const struct segment *segment, enum detail detail)
-{
-    errno = ENOENT;
-    if (!(detail == DETAIL_TOTALS ? segment->totals_bytes : segment->outline_bytes))
-        return -1;
-    g_autofree char *name = outline_name(segment, detail);
-    return open_file(segment, name, O_RDONLY);
 }

@@ -3,6 +3,9 @@
  * directory or the disk refuses them. The file's name holds the segment's label, which is all that
  * the index needs. So starting the daemon reads no segment, and a segment that is damaged or in a
  * newer format still has its place in time.
+ *
+ * The daemon records *raw* segments. Those are later rewritten as segments of the levels, each of
+ * which holds a run of sequence numbers.
  */
 #pragma once
 
@@ -11,11 +14,14 @@
 #include <stdint.h>
 #include <systemd/sd-id128.h>
 
-#include "common/stream/detail.h"
+#include "common/stream/batch.h"
 
 /* Times count from the boot `boot_id`. */
 struct segment_label {
-    uint64_t sequence; /* a missing number means a lost segment */
+    uint64_t sequence;    /* a missing number means a lost segment */
+    uint64_t later_count; /* how many more sequence numbers it holds */
+    bool is_indexed;      /* it is a level's, and not raw */
+    unsigned level;       /* 0 if it is raw */
     sd_id128_t boot_id;
     int64_t epoch_ns;
     /* The period during which the daemon recorded this segment. In one run of the daemon, each
@@ -29,6 +35,11 @@ struct segment_label {
     bool ended;
 };
 
+static inline uint64_t segment_label_last(const struct segment_label *label)
+{
+    return label->sequence + label->later_count;
+}
+
 char *segment_label_format(const struct segment_label *label);
 bool segment_label_parse(const char *name, struct segment_label *label);
 void segment_label_extend(struct segment_label *label, const struct batch *batch, int64_t until_ns);
@@ -38,16 +49,11 @@ struct segment_update {
     struct segment_label label; /* after the update; the archive chooses the sequence number */
     GByteArray *frames;         /* to append to the segment's file */
     uint64_t sample_count;      /* in `frames` */
-    /* The complete outline and totals files, or NULL. Only the update that ends a segment can have
-     * them. */
-    GByteArray *outline;
-    GByteArray *totals;
 };
 
 /* The result has no frames yet. */
 struct segment_update *segment_update_new(const struct segment_label *label);
 void segment_update_free(struct segment_update *update);
-uint64_t segment_update_bytes(const struct segment_update *update);
 
 struct segment {
     struct segment_label label;
@@ -56,17 +62,27 @@ struct segment {
     int file_fd;      /* open only while the file grows */
     int memory_fd;    /* holds the whole segment while the file is incomplete */
     uint64_t bytes;
-    uint64_t saved_bytes;   /* how many of `bytes` are in the file */
-    uint64_t outline_bytes; /* the outline file's size; 0 if there is none */
-    uint64_t totals_bytes;  /* the totals file's size; 0 if there is none */
-    bool is_missing;        /* someone has removed the file */
-    bool fault_logged;
+    uint64_t saved_bytes; /* how many of `bytes` are in the file */
+    bool is_missing;      /* someone has removed the file */
+    bool is_unsynced;     /* a power cut could still lose some of the file */
+    bool has_failed;      /* a query could not read it all */
+    bool is_kept_as_is;   /* it could not be rewritten */
+    /* index_update() sets these two. */
+    bool is_replaced; /* a segment of its level has all of its content */
+    bool is_thinned;  /* a coarser level has its content */
+
+    unsigned reader_count;
+    bool is_deleted; /* it has left the index, and lives only until its readers release it */
 };
 
 struct segment *segment_new(int directory_fd, const struct segment_label *label);
 /* Returns NULL unless `name` is a segment's file. */
 struct segment *segment_find(int directory_fd, const char *name);
+/* If the segment has readers, only marks it as deleted. */
 void segment_free(struct segment *segment);
+/* Keeps the struct valid until segment_release(). A replaced segment keeps its file too. */
+struct segment *segment_hold(struct segment *segment);
+void segment_release(struct segment *segment);
 
 /* Appends all of `frames` or none. If the disk refuses them, moves the segment to memory and sets
  * `disk_error`. Returns false if that fails too. */
@@ -78,21 +94,20 @@ bool segment_has_lost_file(const struct segment *segment);
 /* Moves an open or in-memory segment wholly to memory, and forgets its file. Returns false if the
  * file no longer has the segment's bytes. */
 bool segment_detach_file(struct segment *segment);
-/* Checks again which of an ended segment's files exist, and how large they are. */
-void segment_measure_files(struct segment *segment);
+/* Checks again whether an ended segment's file exists, and how large it is. */
+void segment_measure_file(struct segment *segment);
 /* The segment must not be in memory. */
 bool segment_truncate(struct segment *segment, uint64_t bytes);
 /* Marks the segment as ended, and renames its file to match its label. */
 void segment_end(struct segment *segment);
-/* Writes the outline or the totals file. Ignores failure, because readers can compute either from
- * the samples. */
-void segment_add_outline(struct segment *segment, enum detail detail, const GByteArray *frames);
-void segment_delete_files(const struct segment *segment);
+void segment_delete_file(const struct segment *segment);
 
-/* The space that the segment and its outlines take, in whole blocks. */
+/* The space that the segment takes, in whole blocks. */
 uint64_t segment_footprint_bytes(const struct segment *segment);
 
-/* Each returns a new file descriptor, or -1 with errno. The file offset may be shared with other
+/* Returns a new file descriptor, or -1 with errno. The file offset may be shared with other
  * readers. */
 int segment_open_samples(const struct segment *segment);
-int segment_open_outline(const struct segment *segment, enum detail detail);
+
+/* Writes all of the bytes. On failure it sets errno, and the file ends at `offset`. */
+bool segment_write_at(int fd, const uint8_t *bytes, size_t size, uint64_t offset);

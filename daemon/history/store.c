@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "daemon/history/backlog.h"
+#include "daemon/history/rewriter.h"
 #include "daemon/history/segment-writer.h"
 #include "daemon/os/log.h"
 
@@ -14,14 +15,29 @@
  * job wakes two threads. */
 #define IDLE_WRITE_INTERVAL_NS (5 * NS_PER_S)
 
+/* Writes are synced at every second flush. A sample is written within 2 s, which leaves the disk
+ * a second of the five that a power cut may lose. */
+#define SYNC_INTERVAL_US 1600000
+
 struct task {
     const struct store_task_type *type; /* NULL for no task */
     void *data;
 };
 
-/* One turn of a pool thread: a write, a task, or both. */
+/* A rewrite that has ended, and that the archive has yet to hear of. */
+struct outcome {
+    struct rewrite *rewrite; /* NULL for none */
+    int status;
+};
+
+/* One turn of a pool thread: a write, a task, upkeep, or several of these. */
 struct job {
     struct archive *archive;
+    struct outcome outcome;
+    bool wants_rewrite;
+    struct rewrite *rewrite; /* the result, or NULL */
+    bool wants_sync;
+    GArray *unsynced; /* the result: descriptors */
     struct segment_update *update;
     struct task task;
     int64_t task_cpu_ns;
@@ -31,8 +47,14 @@ struct store {
     struct blocking_pool *pool;
     struct archive *archive; /* belongs to `job`, while there is one */
     char *directory;         /* NULL if history is in memory only */
-    int64_t retention_ns;
+    int64_t detail_ns;
     struct segment_facts facts;
+
+    struct rewriter *rewriter; /* NULL if history is not thinned */
+    struct outcome outcome;
+    bool is_unsynced;          /* a job has been given bytes since the last sync began */
+    struct blocking_job *sync; /* NULL unless one is running */
+    int64_t sync_start_us;     /* monotonic */
 
     struct segment_writer *writer; /* NULL between segments */
     int64_t until_ns;              /* of the last append */
@@ -71,9 +93,9 @@ struct store *store_open(struct blocking_pool *pool, const struct store_options 
         .pool = pool,
         .archive = archive,
         .directory = g_strdup(options->directory),
-        .retention_ns = options->retention_ns,
+        .detail_ns = history_detail_ns(options),
         .facts = {archive_index(archive)->boot_id, options->cpu_count, options->frequency_hz,
-                  .wants_outline = options->directory != NULL},
+                  false},
         .until_ns = archive_index(archive)->until_ns,
     };
     copy_usage(store);
@@ -137,6 +159,12 @@ static void run_job(void *data)
     struct job *job = data;
     if (job->update)
         archive_write(job->archive, job->update);
+    if (job->wants_sync)
+        job->unsynced = archive_open_unsynced(job->archive);
+    if (job->outcome.rewrite)
+        archive_end_rewrite(job->archive, job->outcome.rewrite, job->outcome.status);
+    if (job->wants_rewrite)
+        job->rewrite = archive_begin_rewrite(job->archive);
     if (!job->task.type)
         return;
     int64_t start_ns = clock_thread_cpu_ns();
@@ -153,17 +181,31 @@ static void free_job(void *data)
 
 static void finish_job(void *context, void *data);
 
+static bool is_sync_due(const struct store *store)
+{
+    return store->is_unsynced && !store->sync &&
+           g_get_monotonic_time() - store->sync_start_us >= SYNC_INTERVAL_US;
+}
+
 /* Hands the archive to a pool thread, unless a job is running or there is nothing to do. */
 static void start_job(struct store *store)
 {
     static const struct job_type type = {
         .run = run_job, .finish = finish_job, .free = free_job, .queue = &history_queue};
-    if (store->job || (!store->backlog.updates.length && !store->tasks.length))
+    if (store->job ||
+        (!store->backlog.updates.length && !store->tasks.length && !store->outcome.rewrite))
         return;
     struct job *job = g_new(struct job, 1);
     *job = (struct job){.archive = store->archive, .update = backlog_take(&store->backlog)};
-    if (job->update)
+    if (job->update) {
         store->written_until_ns = job->update->label.until_ns;
+        store->is_unsynced |= store->directory && (job->update->frames->len || store->usage.error);
+    }
+    job->wants_sync = is_sync_due(store);
+    store->is_unsynced &= !job->wants_sync;
+    job->outcome = store->outcome;
+    store->outcome.rewrite = NULL;
+    job->wants_rewrite = store->rewriter && rewriter_is_ready(store->rewriter);
     /* A task runs in the same job as the backlog's last write. If it waited for a job with no
      * write, a slow disk could starve it. */
     if (!store->backlog.updates.length && store->tasks.length) {
@@ -175,6 +217,36 @@ static void start_job(struct store *store)
     store->job_start_us = g_get_monotonic_time();
     store->is_task_cancelled = false;
     blocking_pool_start(store->pool, (uintptr_t)store, &type, job, store);
+}
+
+static void finish_sync(void *context, void *)
+{
+    ((struct store *)context)->sync = NULL;
+}
+
+/* A sync can take seconds on a busy disk, so writes and queries do not wait for it. Takes ownership
+ * of `fds`. */
+static void start_sync(struct store *store, GArray *fds)
+{
+    static const struct queue_type queue = {.max_threads = 1};
+    static const struct job_type type = {(void (*)(void *))archive_sync, finish_sync,
+                                         (void (*)(void *))g_array_unref, .queue = &queue};
+    store->sync_start_us = store->job_start_us;
+    store->sync = blocking_pool_start(store->pool, (uintptr_t)store, &type, fds, store);
+}
+
+static void on_rewritten(void *context, struct rewrite *rewrite, int status)
+{
+    struct store *store = context;
+    store->outcome = (struct outcome){rewrite, status};
+    start_job(store);
+}
+
+void store_start_thinning(struct store *store, int program_fd)
+{
+    if (store->directory)
+        store->rewriter =
+            rewriter_new(store->pool, store->directory, program_fd, on_rewritten, store);
 }
 
 static void finish_job(void *context, void *data)
@@ -191,6 +263,12 @@ static void finish_job(void *context, void *data)
         broken->label.since_ns == segment_writer_label(store->writer)->since_ns)
         end_segment(store, NULL);
 
+    if (job->unsynced)
+        start_sync(store, job->unsynced);
+    if (job->rewrite && store->rewriter)
+        rewriter_start(store->rewriter, job->rewrite);
+    else if (job->rewrite)
+        on_rewritten(store, job->rewrite, EINTR);
     if (has_task)
         job->task.type->finish(job->task.data, job->task_cpu_ns);
     start_job(store);
@@ -242,7 +320,7 @@ static bool segment_is_full(struct store *store)
     int shares = store_unnamed(store) ? 2 : 1;
     return segment_writer_bytes(store->writer) >= limit_bytes / SEGMENTS_PER_LIMIT * shares ||
            label->until_ns - label->since_ns >=
-               MAX(store->retention_ns / SEGMENTS_PER_LIMIT, NS_PER_S) * shares;
+               MAX(store->detail_ns / SEGMENTS_PER_LIMIT, NS_PER_S) * shares;
 }
 
 void store_note_waits(struct store *store)
@@ -265,7 +343,7 @@ void store_append(struct store *store, const struct dictionary *dictionary, cons
         end_segment(store, dictionary);
 
     /* After an error, each write is also an attempt to use the disk again. */
-    if (store->backlog.bytes || store->usage.error ||
+    if (store->backlog.bytes || store->usage.error || is_sync_due(store) ||
         store->until_ns - store->written_until_ns >= IDLE_WRITE_INTERVAL_NS)
         start_job(store);
 }
@@ -292,9 +370,12 @@ void store_free(struct store *store)
 {
     if (!store)
         return;
+    g_clear_pointer(&store->rewriter, rewriter_free);
     if (store->writer)
         end_segment(store, NULL);
     archive_free(store_wait(store));
+    if (store->sync)
+        blocking_job_cancel(store->sync);
     g_free((char *)store->usage.error);
     g_free(store->directory);
     g_free(store);
@@ -305,8 +386,12 @@ struct store_usage store_usage(struct store *store)
     struct store_usage usage = store->usage;
     usage.memory_bytes += store->backlog.bytes;
     if (store->job && store->job->update)
-        usage.memory_bytes += segment_update_bytes(store->job->update);
+        usage.memory_bytes += store->job->update->frames->len;
     usage.error = describe_stall(store) ?: usage.error;
+    if (store->rewriter) {
+        usage.thinning_error = rewriter_error(store->rewriter);
+        usage.thinning_cpu_ns = rewriter_cpu_ns(store->rewriter);
+    }
     return usage;
 }
 

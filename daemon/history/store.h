@@ -22,6 +22,9 @@ struct store *store_open(struct blocking_pool *pool, const struct store_options 
 void store_free(struct store *store);
 DEFINE_SCOPED(store, store_free)
 
+/* From now on, segments are rewritten in the background. Borrows the daemon's own program. */
+void store_start_thinning(struct store *store, int program_fd);
+
 /* Has the segments say that they hold waits. Call it before the first store_append(). */
 void store_note_waits(struct store *store);
 
@@ -31,7 +34,8 @@ void store_note_waits(struct store *store);
  * records that history is complete up to `until_ns`.
  *
  * The write starts at once, or after the running job. It never fails: bytes that the disk refuses
- * or has not yet taken stay in memory, up to a limit.
+ * or has not yet taken stay in memory, up to a limit. Within about two seconds, another thread
+ * syncs it.
  */
 void store_append(struct store *store, const struct dictionary *dictionary, const struct batch *all,
                   int64_t until_ns);

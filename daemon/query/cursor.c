@@ -1,40 +1,46 @@
 #include "daemon/query/cursor.h"
 
-#include "daemon/history/segment-reader.h"
+#include <inttypes.h>
+
+#include "daemon/os/log.h"
+#include "daemon/query/plan.h"
+#include "daemon/thinning/cpu-samples.h"
+#include "daemon/thinning/level.h"
+#include "daemon/thinning/totals.h"
+
+/* Segments share a dictionary up to this size, so that a reply repeats few stacks and names. */
+#define SHARED_DICTIONARY_BYTES (16u << 20)
+/* A chunk that is thinned as it is read keeps this many samples of its quiet programs. */
+#define SPARE_SAMPLES 32
 
 struct history_cursor {
-    const struct index *index;
-    int64_t since_ns;
-    int64_t until_ns;
-    enum detail detail;
-    bool reports_missing_waits;
-    GArray *matches; /* struct index_match */
-    guint next_match;
+    struct question question;
     struct segment_reader *reader;
+    struct part_finder *finder;
+    struct plan *plan;
+    guint next_read;
+    const struct plan_read *read; /* NULL between segments */
+    GArray *parts;                /* struct part_place, of `read` */
+    struct totals *totals;        /* NULL unless totals are being summed from its samples */
     struct history_part part;
 };
 
-struct history_cursor *history_cursor_new(const struct index *index, int64_t since_ns,
-                                          int64_t until_ns, enum detail detail)
+struct history_cursor *history_cursor_new(const struct index *index,
+                                          const struct question *question, GError **error)
 {
-    struct history_cursor *cursor = g_new(struct history_cursor, 1);
-    *cursor = (struct history_cursor){
-        .index = index,
-        .since_ns = MAX(since_ns, 0),
-        .until_ns = until_ns ? until_ns : INT64_MAX,
-        .detail = detail,
-        .matches = g_array_new(FALSE, FALSE, sizeof(struct index_match)),
-        .part.batch = batch_new(),
-    };
-    if (cursor->since_ns < cursor->until_ns)
-        index_search(cursor->index, cursor->since_ns, cursor->until_ns, cursor->matches,
-                     cursor->part.batch->events);
-    return cursor;
-}
-
-void history_cursor_report_missing_waits(struct history_cursor *cursor)
-{
-    cursor->reports_missing_waits = true;
+    scoped(history_cursor) cursor = g_new0(struct history_cursor, 1);
+    cursor->question = *question;
+    cursor->reader = segment_reader_new();
+    cursor->finder = part_finder_new(&cursor->question, cursor->reader);
+    cursor->parts = g_array_new(FALSE, FALSE, sizeof(struct part_place));
+    cursor->part.batch = batch_new();
+    cursor->plan = plan_new(index, &cursor->question, cursor->finder, error);
+    if (!cursor->plan)
+        return NULL;
+    for (guint i = 0; i < cursor->plan->reads->len; i++)
+        cursor->part.total_bytes +=
+            g_array_index(cursor->plan->reads, struct plan_read, i).segment->bytes;
+    return g_steal_pointer(&cursor);
 }
 
 void history_cursor_free(struct history_cursor *cursor)
@@ -42,41 +48,78 @@ void history_cursor_free(struct history_cursor *cursor)
     if (!cursor)
         return;
     segment_reader_free(cursor->reader);
+    part_finder_free(cursor->finder);
+    g_clear_pointer(&cursor->plan, plan_free);
+    g_array_unref(cursor->parts);
+    totals_free(cursor->totals);
     dictionary_free(cursor->part.dictionary);
     batch_free(cursor->part.batch);
-    g_array_unref(cursor->matches);
     g_free(cursor);
 }
 
-/* An event without a duration overlaps the range if its time is in the range. */
-static bool overlaps(const struct history_cursor *cursor, const struct event *event)
+/* Cuts a gap or a total to the range. A total keeps the share of its time that lies inside. */
+static bool clip_event(struct event *event, struct stretch range)
 {
-    return event->time_ns < cursor->until_ns &&
-           (event->time_ns >= cursor->since_ns ||
-            event->time_ns + event->duration_ns > cursor->since_ns);
+    struct stretch part = stretch_overlap(
+        range, (struct stretch){event->time_ns, event->time_ns + event->duration_ns});
+    if (stretch_is_empty(part))
+        return false;
+    int64_t part_ns = part.until_ns - part.since_ns;
+    event->value = (unsigned __int128)event->value * part_ns / event->duration_ns;
+    event->stolen_us = (unsigned __int128)event->stolen_us * part_ns / event->duration_ns;
+    event->time_ns = part.since_ns;
+    event->duration_ns = part_ns;
+    return true;
 }
 
-static void clip_gap(const struct history_cursor *cursor, struct event *gap)
+/* Any other event belongs to the read in whose range it starts, or to the first read if it starts
+ * before the question's range and reaches into it. */
+static bool keep_event(const struct history_cursor *cursor, struct event *event)
 {
-    int64_t end_ns = MIN(gap->time_ns + gap->duration_ns, cursor->until_ns);
-    gap->time_ns = MAX(gap->time_ns, cursor->since_ns);
-    gap->duration_ns = end_ns - gap->time_ns;
+    struct stretch range = cursor->read->range;
+    unsigned kinds =
+        cursor->question.contents & CONTENT_BIT(CONTENT_WAITS) ? SAMPLES_OF_SWEPT_WAITS : 0;
+    if (!(cursor->read->contents & CONTENT_BIT(content_of_event(event))) ||
+        !event_concerns(event, kinds | SAMPLES_OF_CPU))
+        return false;
+    if (event->kind == EVENT_GAP || event->kind == EVENT_TOTAL)
+        return clip_event(event, range);
+    bool is_count = event->kind == EVENT_START &&
+                    dictionary_process(cursor->part.dictionary, event->process)->pool;
+    if (event_is_lifecycle(event) && !is_count)
+        return true;
+    return event->time_ns < range.until_ns &&
+           (event->time_ns >= range.since_ns ||
+            (range.since_ns == cursor->question.range.since_ns &&
+             event->time_ns + event->duration_ns > range.since_ns));
 }
 
-static void keep_events_in_range(const struct history_cursor *cursor, GArray *events)
+static void keep_events(const struct history_cursor *cursor, GArray *events)
 {
     guint kept = 0;
     for (guint i = 0; i < events->len; i++) {
         struct event event = g_array_index(events, struct event, i);
-        if (!detail_has_event(cursor->detail, &event))
-            continue;
-        if (!event_is_lifecycle(&event) && !overlaps(cursor, &event))
-            continue;
-        if (event.kind == EVENT_GAP)
-            clip_gap(cursor, &event);
-        g_array_index(events, struct event, kept++) = event;
+        if (keep_event(cursor, &event))
+            g_array_index(events, struct event, kept++) = event;
     }
     g_array_set_size(events, kept);
+}
+
+static void keep_samples(const struct history_cursor *cursor, struct batch *batch)
+{
+    const struct plan_read *read = cursor->read;
+    batch_clip_samples(batch, read->range.since_ns, read->range.until_ns);
+    if (cursor->totals)
+        totals_add(cursor->totals, cursor->part.dictionary, batch->samples);
+    g_autoptr(GArray) waits = samples_take_waits(batch->samples);
+    if (!(read->contents & CONTENT_BIT(CONTENT_CPU)))
+        g_array_set_size(batch->samples, 0);
+    if (read->ratio > 1)
+        cpu_samples_thin(batch->samples, cursor->part.dictionary,
+                         (struct cpu_thinning){read->ratio, levels[LEVEL_COUNT - 1].cell_ns,
+                                               SPARE_SAMPLES, false});
+    if (read->contents & CONTENT_BIT(CONTENT_WAITS))
+        g_array_append_vals(batch->samples, waits->data, waits->len);
 }
 
 static void renew_dictionary(struct history_part *part)
@@ -86,34 +129,72 @@ static void renew_dictionary(struct history_part *part)
     part->new_dictionary = true;
 }
 
+static void start_read(struct history_cursor *cursor)
+{
+    const struct plan_read *read = cursor->read =
+        &g_array_index(cursor->plan->reads, struct plan_read, cursor->next_read++);
+    if (dictionary_bytes(cursor->part.dictionary) > SHARED_DICTIONARY_BYTES)
+        renew_dictionary(&cursor->part);
+    const struct finding *finding = part_finder_find(cursor->finder, read->segment);
+    unsigned stored = plan_stored_contents(read->segment, read->contents);
+    g_array_set_size(cursor->parts, 0);
+    for (int content = 0; content < CONTENT_COUNT; content++)
+        if (stored & CONTENT_BIT(content) && finding->parts[content])
+            g_array_append_vals(cursor->parts, finding->parts[content]->data,
+                                finding->parts[content]->len);
+    if (stored != read->contents)
+        cursor->totals = totals_new(levels[0].cell_ns);
+    struct segment_read whole = {read->segment, read->shift_ns,
+                                 finding->has_index ? cursor->parts : NULL};
+    segment_reader_start(cursor->reader, &whole, cursor->part.dictionary);
+}
+
+static void end_read(struct history_cursor *cursor, const GError *error)
+{
+    const struct plan_read *read = g_steal_pointer(&cursor->read);
+    struct segment *segment = read->segment;
+    if (cursor->totals)
+        totals_take(cursor->totals,
+                    MAX(read->range.since_ns, segment->label.since_ns + read->shift_ns),
+                    MIN(read->range.until_ns, segment->label.until_ns + read->shift_ns),
+                    cursor->part.batch->events);
+    g_clear_pointer(&cursor->totals, totals_free);
+    cursor->part.read_bytes =
+        MIN(cursor->part.read_bytes + segment->bytes, cursor->part.total_bytes);
+    if (error && !segment->has_failed && !segment->is_deleted)
+        log_line(LOG_WARNING, "skipping the rest of history segment %" PRIu64 ": %s",
+                 segment->label.sequence, error->message);
+    segment->has_failed |= error != NULL;
+}
+
 struct history_part *history_cursor_next(struct history_cursor *cursor)
 {
     struct history_part *part = &cursor->part;
-    /* The gaps between segments come first. */
-    if (!part->dictionary && !batch_is_empty(part->batch)) {
+    if (!part->dictionary) {
         renew_dictionary(part);
+        g_array_append_vals(part->batch->events, cursor->plan->events->data,
+                            cursor->plan->events->len);
         return part;
     }
 
     batch_clear(part->batch);
     part->new_dictionary = false;
-    if (!cursor->reader) {
-        if (cursor->next_match == cursor->matches->len)
-            return NULL;
-        renew_dictionary(part);
-        const struct index_match *match =
-            &g_array_index(cursor->matches, struct index_match, cursor->next_match++);
-        cursor->reader = segment_reader_new(cursor->index, match, part->dictionary, cursor->detail);
-    }
+    if (!cursor->read && cursor->next_read == cursor->plan->reads->len)
+        return NULL;
+    if (!cursor->read)
+        start_read(cursor);
     /* A segment is read to its end, even past the range, because any later chunk may bring
      * names. */
-    if (!segment_reader_read(cursor->reader, part->batch)) {
-        struct event missing = segment_reader_missing_waits(cursor->reader);
-        if (missing.value && cursor->reports_missing_waits)
-            g_array_append_val(part->batch->events, missing);
-        g_clear_pointer(&cursor->reader, segment_reader_free);
-    }
-    batch_clip_samples(part->batch, cursor->since_ns, cursor->until_ns);
-    keep_events_in_range(cursor, part->batch->events);
+    g_autoptr(GError) error = NULL;
+    bool has_more = segment_reader_read(cursor->reader, part->batch, &error);
+    keep_samples(cursor, part->batch);
+    keep_events(cursor, part->batch->events);
+    if (!has_more)
+        end_read(cursor, error);
     return part;
+}
+
+struct stretch history_cursor_hidden(const struct history_cursor *cursor)
+{
+    return cursor->plan->hidden;
 }

@@ -72,6 +72,18 @@ void reply_encoder_add_loss(struct reply_encoder *encoder, const struct event *l
     reply_encoder_add(encoder, dictionary, batch);
 }
 
+void reply_encoder_add_progress(struct reply_encoder *encoder, uint64_t read_bytes,
+                                uint64_t total_bytes)
+{
+    Profd__Progress progress = PROFD__PROGRESS__INIT;
+    progress.read_bytes = read_bytes;
+    progress.total_bytes = total_bytes;
+    Profd__Record record = PROFD__RECORD__INIT;
+    record.kind_case = PROFD__RECORD__KIND_PROGRESS;
+    record.progress = &progress;
+    framing_append(encoder->records, &record.base);
+}
+
 void reply_encoder_end(struct reply_encoder *encoder, int64_t until_ns)
 {
     Profd__End end = PROFD__END__INIT;
@@ -89,5 +101,17 @@ GByteArray *reply_encoder_take(struct reply_encoder *encoder)
 {
     GByteArray *records = encoder->records;
     encoder->records = g_byte_array_new();
+    return records;
+}
+
+GByteArray *reply_encode_failure(const char *message)
+{
+    Profd__Failure failure = PROFD__FAILURE__INIT;
+    failure.message = (char *)message;
+    Profd__Record record = PROFD__RECORD__INIT;
+    record.kind_case = PROFD__RECORD__KIND_FAILURE;
+    record.failure = &failure;
+    GByteArray *records = g_byte_array_new();
+    framing_append(records, &record.base);
     return records;
 }

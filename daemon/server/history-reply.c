@@ -34,6 +34,7 @@ struct history_reply {
     int64_t symbolize_until_ns;
     int64_t symbolize_deadline_ns;
     enum reply_state state;
+    bool wants_samples;
 
     /* The store's tasks use only these two fields, and the loop leaves them alone meanwhile. */
     struct history_query query;
@@ -104,11 +105,11 @@ static void flush_samples(struct history_reply *reply)
     struct history_query *query = &reply->query;
     int64_t start_ns = clock_boot_ns();
     recorder_flush(reply->recorder);
-    if (query->detail == DETAIL_SAMPLES) {
+    if (reply->wants_samples) {
         int64_t epoch_ns = clock_epoch_ns();
-        query->late_samples =
-            late_samples_count(reply->recorder, query->filter, query->header.since_ns - epoch_ns,
-                               query->until_ns - epoch_ns);
+        struct stretch range = query->question.range;
+        query->late_samples = late_samples_count(
+            reply->recorder, query->filter, range.since_ns - epoch_ns, range.until_ns - epoch_ns);
         query->late_samples.time_ns += epoch_ns;
     }
     account_charge_time(reply->account, clock_boot_ns() - start_ns);
@@ -123,8 +124,7 @@ static void sweep(struct history_reply *reply, bool cuts)
 
 static bool is_symbolized(struct history_reply *reply)
 {
-    return reply->query.detail != DETAIL_SAMPLES ||
-           clock_boot_ns() >= reply->symbolize_deadline_ns ||
+    return !reply->wants_samples || clock_boot_ns() >= reply->symbolize_deadline_ns ||
            recorder_resolve_until(reply->recorder, reply->symbolize_until_ns,
                                   reply->query.header.wall);
 }
@@ -196,9 +196,7 @@ void history_reply_start(sd_event *loop, struct recorder *recorder, struct store
 
     int64_t read_until_ns = recorder_read_rings(recorder);
     int64_t now_ns = read_until_ns + clock_epoch_ns();
-    enum detail outline_detail = request->totals_only ? DETAIL_TOTALS : DETAIL_OUTLINE;
     struct sampler_state sampler = recorder_state(recorder).sampler;
-    const struct peer *peer = connection_peer(connection);
     bool wall = request->wall && !request->outline;
     struct history_reply *reply = g_new(struct history_reply, 1);
     *reply = (struct history_reply){
@@ -208,25 +206,18 @@ void history_reply_start(sd_event *loop, struct recorder *recorder, struct store
         .store = store,
         .symbolize_deadline_ns = read_until_ns + SYMBOLIZE_WAIT_MAX_NS,
         .state = wall ? REPLY_SWEEPING : REPLY_SYMBOLIZING,
+        .wants_samples = !request->outline,
     };
-    reply->query = (struct history_query){
-        .header.since_ns = request->since_ns ? CLAMP(request->since_ns, 1, REQUEST_TIME_MAX_NS) : 0,
-        .header.frequency_hz = sampler.base_hz,
-        .header.cpu_count = sampler.cpu_count,
-        .header.own_processes_only = !peer->privileged,
-        .header.wall = wall,
-        .header.stalls = wall,
-        .until_ns = request->until_ns ? CLAMP(request->until_ns, 1, now_ns) : now_ns,
-        .detail = request->outline ? outline_detail : DETAIL_SAMPLES,
-        .totals_key = (enum totals_key)request->totals_key,
-        .filter = reply_filter_new(peer, selection_from_message(request->selection), NULL),
+    struct stretch range = {
+        request->since_ns ? CLAMP(request->since_ns, 1, REQUEST_TIME_MAX_NS) : 0,
+        request->until_ns ? CLAMP(request->until_ns, 1, now_ns) : now_ns,
     };
-    reply->symbolize_until_ns = reply->query.until_ns - clock_epoch_ns();
-    if (wall) {
-        reply_filter_set_kinds(reply->query.filter,
-                               SAMPLES_OF_SWEPT_WAITS | (request->waits_only ? 0 : SAMPLES_OF_CPU));
+    history_query_init(&reply->query, request, connection_peer(connection), range);
+    reply->query.header.frequency_hz = sampler.base_hz;
+    reply->query.header.cpu_count = sampler.cpu_count;
+    reply->symbolize_until_ns = range.until_ns - clock_epoch_ns();
+    if (wall)
         sweep(reply, false);
-    }
     connection_set_handler(connection, &handler, reply);
     if (sd_event_add_time(loop, &reply->timer, CLOCK_MONOTONIC, 0, 1, on_timer, reply) < 0)
         connection_fail(connection, "profd is out of memory: try again");

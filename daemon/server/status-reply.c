@@ -71,6 +71,11 @@ static void describe_store(struct store *store, const struct daemon_facts *facts
     status->history_cut_short = usage.cut_short;
     status->history_error = (char *)(usage.error ? usage.error : "");
     status->retention_ns = facts->retention_ns;
+    status->detail_retention_ns = facts->detail_retention_ns;
+    status->detail_since_ns = usage.detail_since_ns;
+    status->detail_bytes = usage.detail_bytes;
+    status->thinning_error = (char *)(usage.thinning_error ?: "");
+    status->workers_cpu_ns += usage.thinning_cpu_ns;
     if (facts->state_dir)
         status->state_dir =
             (ProtobufCBinaryData){strlen(facts->state_dir), (uint8_t *)facts->state_dir};

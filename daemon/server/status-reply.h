@@ -8,6 +8,7 @@
 struct daemon_facts {
     const char *state_dir; /* NULL when history is in memory */
     int64_t retention_ns;
+    int64_t detail_retention_ns;
     int64_t started_ns;   /* from boot */
     uint32_t connections; /* how many are open */
 };

@@ -214,20 +214,10 @@ static void record(struct store *store, uint32_t cpu_count, int segment_count)
     g_rand_free(machine.random);
 }
 
-static bool link_beside(const struct segment *real, int fd, const char *name, const char *extension)
-{
-    g_autofree char *from =
-        g_strdup_printf("%.*s.%s", (int)strcspn(real->name, "."), real->name, extension);
-    g_autofree char *to = g_strdup_printf("%.*s.%s", (int)strcspn(name, "."), name, extension);
-    return linkat(real->directory_fd, from, fd, to, 0) == 0;
-}
-
 static bool link_segment(const struct segment *real, const struct segment_label *label, int fd)
 {
     g_autofree char *name = segment_label_format(label);
-    return linkat(real->directory_fd, real->name, fd, name, 0) == 0 &&
-           (!real->outline_bytes || link_beside(real, fd, name, "outline")) &&
-           (!real->totals_bytes || link_beside(real, fd, name, "totals"));
+    return linkat(real->directory_fd, real->name, fd, name, 0) == 0;
 }
 
 /* Returns the total size of the history, or 0 with errno set. */
@@ -253,7 +243,7 @@ static void remove_scratch(struct store *store, const char *scratch)
 {
     const GPtrArray *segments = archive_index(store_wait(store))->segments;
     for (guint i = 0; i < segments->len; i++)
-        segment_delete_files(segments->pdata[i]);
+        segment_delete_file(segments->pdata[i]);
     g_autofree char *heartbeat = g_build_filename(scratch, "heartbeat", NULL);
     g_remove(heartbeat);
     g_rmdir(scratch);
@@ -269,7 +259,8 @@ int main(int argc, char **argv)
         return 2;
     }
     g_autofree char *scratch = g_build_filename(argv[1], "scratch", NULL);
-    struct store_options options = {scratch, 86400 * NS_PER_S, UINT64_MAX, cpu_count, FREQUENCY_HZ};
+    struct store_options options = {scratch,    86400 * NS_PER_S, 0,
+                                    UINT64_MAX, cpu_count,        FREQUENCY_HZ};
     g_autoptr(GError) error = NULL;
     __attribute__((cleanup(sd_event_unrefp))) sd_event *loop = NULL;
     sd_event_new(&loop);

@@ -35,8 +35,8 @@ LAYERS = {
     "worker/*": SHARED + WORKER_CORE + WORKER_READERS,
     **in_order(["daemon/labels/", "daemon/os/", "daemon/capture/", "daemon/process/",
                 "daemon/modules/", "daemon/unwind/", "daemon/runtimes/", "daemon/marks/",
-                "daemon/pipeline/", "daemon/history/", "daemon/query/", "daemon/server/",
-                "daemon/*"], SHARED),
+                "daemon/pipeline/", "daemon/thinning/", "daemon/history/", "daemon/query/",
+                "daemon/server/", "daemon/*"], SHARED),
     **in_order(CLIENT_CORE, SHARED),
     **in_order(CLIENT_IO, RENDERING),
     # Code that draws or formats never talks to the daemon, and never reads a file.

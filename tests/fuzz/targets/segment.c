@@ -15,7 +15,7 @@ struct situation {
     int64_t query_since_ns;
     uint16_t torn_bytes;
     uint8_t is_open;
-    uint8_t detail;
+    uint8_t contents;
     uint8_t has_outline;
     uint8_t later_sequence; /* of a second segment with the same bytes */
     uint16_t heartbeat_bytes;
@@ -73,7 +73,7 @@ static void write_segment(const struct situation *situation, struct input record
 }
 
 /* Opens the store and queries it. Returns the number of samples found. */
-static size_t start_and_ask(int64_t since_ns, enum detail detail)
+static size_t start_and_ask(int64_t since_ns, unsigned contents)
 {
     struct store_options options = {.directory = scratch_folder(),
                                     .retention_ns = 86400 * NS_PER_S,
@@ -81,8 +81,9 @@ static size_t start_and_ask(int64_t since_ns, enum detail detail)
                                     .cpu_count = 1};
     scoped(archive) archive = archive_open(&options, NULL);
     g_assert_nonnull(archive);
-    scoped(history_cursor) cursor =
-        history_cursor_new(archive_index(archive), since_ns, FUZZ_NOW_NS, detail);
+    struct question question = {
+        {since_ns, FUZZ_NOW_NS}, contents | CONTENT_BIT(CONTENT_NOTES), .enough_samples = 1};
+    scoped(history_cursor) cursor = history_cursor_new(archive_index(archive), &question, NULL);
     size_t count = 0;
     for (const struct history_part *part; (part = history_cursor_next(cursor));) {
         streams_check_batch(part->dictionary, part->batch);
@@ -92,8 +93,8 @@ static size_t start_and_ask(int64_t since_ns, enum detail detail)
             g_assert_cmpint(sample->time_ns, <, FUZZ_NOW_NS);
         }
         for (guint i = 0; i < part->batch->events->len; i++)
-            g_assert_true(
-                detail_has_event(detail, &g_array_index(part->batch->events, struct event, i)));
+            g_assert_true(question.contents & CONTENT_BIT(content_of_event(&g_array_index(
+                                                  part->batch->events, struct event, i))));
     }
     return count;
 }
@@ -103,10 +104,9 @@ static void run(struct input input)
     struct situation situation = TAKE(&input, struct situation);
     write_segment(&situation, input);
     int64_t since_ns = CLAMP(FUZZ_EPOCH_NS ^ situation.query_since_ns, 0, FUZZ_NOW_NS);
-    enum detail detail = situation.detail % (DETAIL_TOTALS + 1);
-    size_t count = start_and_ask(since_ns, detail);
+    size_t count = start_and_ask(since_ns, situation.contents);
     if (situation.is_open & 1)
-        g_assert_cmpuint(start_and_ask(since_ns, detail), ==, count);
+        g_assert_cmpuint(start_and_ask(since_ns, situation.contents), ==, count);
     empty_folder();
 }
 
@@ -117,7 +117,7 @@ static void seed(GPtrArray *seeds)
         const GByteArray *story = seeds->pdata[1 + i / 12];
         struct situation *situation = (void *)seed_add(seeds, story->data, story->len)->data;
         situation->is_open = i % 2;
-        situation->detail = i % 3;
+        situation->contents = i % 3 ? UINT8_MAX : CONTENT_BIT(CONTENT_TOTALS);
         situation->has_outline = i / 6;
         situation->later_sequence = i % 5 ? 0 : 3;
         situation->heartbeat_bytes = i % 4 == 3 ? 16 : 0;

@@ -16,7 +16,7 @@ static void set_up(struct fixture *fixture, const void *test G_GNUC_UNUSED)
     };
     fixture->dictionary = dictionary_new();
     fixture->batch = batch_new();
-    fixture->start_ns = (clock_boot_ns() / HOUR_NS - 10) * HOUR_NS;
+    fixture->start_ns = (clock_unix_ns() / HOUR_NS - 10) * HOUR_NS - clock_epoch_ns();
 }
 
 static void run(struct fixture *fixture, const void *test)
@@ -164,10 +164,13 @@ static void add_events(struct answer *answer, const GArray *events)
 }
 
 struct history_cursor *fixture_cursor(struct fixture *fixture, int64_t since_ns, int64_t until_ns,
-                                      enum detail detail)
+                                      bool outline)
 {
-    return history_cursor_new(archive_index(store_wait(fixture->store)), since_ns, until_ns,
-                              detail);
+    unsigned samples = CONTENT_BIT(CONTENT_CPU) | CONTENT_BIT(CONTENT_WAITS);
+    struct question question = fixture->question;
+    question.range = (struct stretch){since_ns, until_ns ?: INT64_MAX / 2};
+    question.contents = question.contents ?: ~(outline ? samples : CONTENT_BIT(CONTENT_TOTALS));
+    return history_cursor_new(archive_index(store_wait(fixture->store)), &question, NULL);
 }
 
 struct answer fixture_drain(struct history_cursor *cursor)
@@ -178,7 +181,7 @@ struct answer fixture_drain(struct history_cursor *cursor)
         const GArray *samples = part->batch->samples;
         if (part->new_dictionary)
             g_array_set_size(nameless, 0);
-        answer.dictionaries += part->new_dictionary;
+        answer.file_bytes = part->total_bytes;
         answer.samples += samples->len;
         for (guint i = 0; i < samples->len; i++)
             answer.sample_ns += g_array_index(samples, struct sample, i).weight_ns;

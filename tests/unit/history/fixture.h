@@ -17,17 +17,18 @@ struct fixture {
     struct blocking_pool *pool;
     struct store *store;
     struct dictionary *dictionary;
-    struct batch *batch; /* extra samples and events for the next second */
-    int64_t start_ns;    /* from boot; on a whole 10 s, some hours ago */
-    int64_t second;      /* the next second to be recorded */
+    struct batch *batch;      /* extra samples and events for the next second */
+    int64_t start_ns;         /* from boot; on a whole hour of Unix time, some hours ago */
+    int64_t second;           /* the next second to be recorded */
+    struct question question; /* for all but the range; no contents means all */
     bool names_are_late;
     bool skips_waiting; /* do not wait for the write after each append */
 };
 
 struct answer {
     uint64_t samples;
-    uint64_t named; /* samples in a function whose name starts with "work" */
-    uint64_t dictionaries;
+    uint64_t named;      /* samples in a function whose name starts with "work" */
+    uint64_t file_bytes; /* of the segments that were opened */
     int64_t sample_ns;
     int64_t total_ns;
     int64_t total_stolen_us;
@@ -51,7 +52,7 @@ void fixture_record_minutes(struct fixture *fixture, int minutes);
 int64_t fixture_unix_ns(const struct fixture *fixture, int64_t second);
 /* Waits for the store's jobs first. Times are Unix time. */
 struct history_cursor *fixture_cursor(struct fixture *fixture, int64_t since_ns, int64_t until_ns,
-                                      enum detail detail);
+                                      bool outline);
 struct answer fixture_drain(struct history_cursor *cursor);
 struct answer fixture_ask(struct fixture *fixture, int64_t since_s, int64_t until_s, bool outline);
 

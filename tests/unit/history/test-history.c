@@ -11,7 +11,9 @@ static void test_range_reads_only_its_segments(struct fixture *fixture)
     struct answer answer = fixture_ask(fixture, 110, 130, false);
     g_assert_cmpuint(answer.samples, ==, 2000);
     g_assert_cmpuint(answer.named, ==, 2000);
-    g_assert_cmpuint(answer.dictionaries, ==, 2);
+    g_autoptr(GPtrArray) paths = fixture_files(fixture, ".profd");
+    g_assert_cmpint(answer.file_bytes, ==,
+                    fixture_file_bytes(paths->pdata[1]) + fixture_file_bytes(paths->pdata[2]));
     g_assert_cmpuint(answer.events[EVENT_GAP], ==, 0);
 }
 
@@ -67,28 +69,18 @@ static void test_outline(struct fixture *fixture)
     add_event(fixture, EVENT_MARK, 5, 0);
     fixture_record(fixture, 60);
     fixture_end_segment(fixture);
-    g_autoptr(GPtrArray) outlines = fixture_files(fixture, ".outline");
-    g_assert_cmpuint(outlines->len, ==, 1);
 
-    /* The first round reads the outline. The others fall back to the samples, because the outline
-     * is damaged, and then removed. */
-    for (int round = 0; round < 3; round++) {
-        struct answer whole = fixture_ask(fixture, 0, 65, true);
-        g_assert_cmpuint(whole.samples, ==, 0);
-        g_assert_cmpint(whole.total_ns, ==, 65 * NS_PER_S);
-        g_assert_cmpint(whole.total_stolen_us, ==, 500);
-        g_assert_cmpuint(whole.events[EVENT_TOTAL], ==, 7);
-        g_assert_cmpuint(whole.events[EVENT_MARK], ==, 1);
-        g_assert_cmpuint(whole.events[EVENT_GAP], ==, 0);
-        struct answer part = fixture_ask(fixture, 20, 40, true);
-        g_assert_cmpint(part.total_ns, ==, 20 * NS_PER_S);
-        g_assert_cmpuint(part.events[EVENT_MARK], ==, 0);
-        g_assert_cmpuint(part.events[EVENT_START], ==, 1);
-        if (round)
-            g_remove(outlines->pdata[0]);
-        else
-            g_assert_no_errno(truncate(outlines->pdata[0], 60));
-    }
+    struct answer whole = fixture_ask(fixture, 0, 65, true);
+    g_assert_cmpuint(whole.samples, ==, 0);
+    g_assert_cmpint(whole.total_ns, ==, 65 * NS_PER_S);
+    g_assert_cmpint(whole.total_stolen_us, ==, 500);
+    g_assert_cmpuint(whole.events[EVENT_TOTAL], ==, 7);
+    g_assert_cmpuint(whole.events[EVENT_MARK], ==, 1);
+    g_assert_cmpuint(whole.events[EVENT_GAP], ==, 0);
+    struct answer part = fixture_ask(fixture, 20, 40, true);
+    g_assert_cmpint(part.total_ns, ==, 20 * NS_PER_S);
+    g_assert_cmpuint(part.events[EVENT_MARK], ==, 0);
+    g_assert_cmpuint(part.events[EVENT_START], ==, 1);
 }
 
 static void test_what_is_stored_when_it_ends(struct fixture *fixture)
@@ -227,6 +219,7 @@ static void test_readers_share_memory(struct fixture *fixture)
     fixture_open(fixture);
     fixture_record(fixture, 400);
     scoped(history_cursor) slow = fixture_cursor(fixture, 0, 0, false);
+    history_cursor_next(slow); /* the gaps between segments */
     g_assert_cmpuint(history_cursor_next(slow)->batch->samples->len, ==, 100);
     g_assert_cmpint(fixture_ask(fixture, 0, 400, true).total_ns, ==, 400 * NS_PER_S);
     g_assert_cmpuint(fixture_drain(slow).named, ==, 39900);
@@ -236,7 +229,7 @@ static void test_files_are_private(struct fixture *fixture)
 {
     fixture_record_minutes(fixture, 1);
     g_autoptr(GPtrArray) paths = fixture_files(fixture, "");
-    g_assert_cmpuint(paths->len, ==, 3);
+    g_assert_cmpuint(paths->len, ==, 2);
     for (guint i = 0; i < paths->len; i++) {
         GStatBuf status;
         g_assert_no_errno(g_stat(paths->pdata[i], &status));

@@ -91,9 +91,9 @@ void answer_append_batch(GString *text, const struct dictionary *dictionary,
     }
 }
 
-static void add_sample(GArray *totals, guint first_of_segment, const struct sample *sample)
+static void add_sample(GArray *totals, guint first_of_dictionary, const struct sample *sample)
 {
-    for (guint i = first_of_segment; i < totals->len; i++) {
+    for (guint i = first_of_dictionary; i < totals->len; i++) {
         struct total *total = &g_array_index(totals, struct total, i);
         if (total->sample.thread == sample->thread && total->sample.stack == sample->stack &&
             total->sample.flags == sample->flags) {
@@ -149,18 +149,18 @@ struct answer *answer_read(struct store *store, int64_t origin_ns, int64_t since
     struct answer *answer = g_new0(struct answer, 1);
     g_autoptr(GArray) totals = g_array_new(FALSE, FALSE, sizeof(struct total));
     g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
-    guint first_of_segment = 0;
-    scoped(history_cursor) cursor =
-        history_cursor_new(archive_index(store_wait(store)), since_ns + clock_epoch_ns(),
-                           clock_unix_ns() + 1, DETAIL_SAMPLES);
+    guint first_of_dictionary = 0;
+    uint64_t read_bytes = 0;
+    struct question question = {{since_ns + clock_epoch_ns(), clock_unix_ns() + 1}, .contents = ~CONTENT_BIT(CONTENT_TOTALS)};
+    scoped(history_cursor) cursor = history_cursor_new(archive_index(store_wait(store)), &question, NULL);
     for (struct history_part *part; (part = history_cursor_next(cursor));) {
-        if (part->new_dictionary) {
-            first_of_segment = totals->len;
-            answer->segments++;
-        }
+        if (part->new_dictionary)
+            first_of_dictionary = totals->len;
+        answer->segments += part->read_bytes != read_bytes;
+        read_bytes = part->read_bytes;
         for (guint i = 0; i < part->batch->samples->len; i++) {
             const struct sample *sample = &g_array_index(part->batch->samples, struct sample, i);
-            add_sample(totals, first_of_segment, sample);
+            add_sample(totals, first_of_dictionary, sample);
             answer->samples++;
             answer->stolen_us += sample->stolen_us;
         }
@@ -173,7 +173,7 @@ struct answer *answer_read(struct store *store, int64_t origin_ns, int64_t since
                                 event_line(part->dictionary, event, origin_ns + clock_epoch_ns()));
         }
         /* Any part may bring names for earlier samples, and may be the last of its dictionary. */
-        for (guint i = first_of_segment; i < totals->len; i++) {
+        for (guint i = first_of_dictionary; i < totals->len; i++) {
             struct total *total = &g_array_index(totals, struct total, i);
             g_free(total->label);
             total->label = sample_label(part->dictionary, &total->sample);

@@ -1,10 +1,9 @@
-#include "daemon/history/totals.h"
+#include "daemon/thinning/totals.h"
 
-#include "common/clock.h"
-#include "common/protocol.h"
+#include "daemon/thinning/level.h"
 
 struct totals {
-    int64_t origin_ns;
+    int64_t cell_ns;
     GArray *sums;   /* struct event */
     GArray *latest; /* guint, by process: 1 + the index of its last sum */
     int64_t first_sample_ns;
@@ -19,10 +18,10 @@ static void totals_reset(struct totals *totals)
     totals->last_sample_ns = INT64_MIN;
 }
 
-struct totals *totals_new(int64_t origin_ns)
+struct totals *totals_new(int64_t cell_ns)
 {
     struct totals *totals = g_new(struct totals, 1);
-    totals->origin_ns = origin_ns;
+    totals->cell_ns = cell_ns;
     totals->sums = g_array_new(FALSE, FALSE, sizeof(struct event));
     totals->latest = g_array_new(FALSE, TRUE, sizeof(guint));
     totals_reset(totals);
@@ -44,12 +43,11 @@ static struct event *find_sum(struct totals *totals, uint32_t process, int64_t t
     guint *latest = &g_array_index(totals->latest, guint, process);
     if (*latest) {
         struct event *sum = &g_array_index(totals->sums, struct event, *latest - 1);
-        if (time_ns >= sum->time_ns && time_ns < sum->time_ns + TOTAL_PERIOD_NS)
+        if (time_ns >= sum->time_ns && time_ns < sum->time_ns + totals->cell_ns)
             return sum;
     }
-    int64_t phase_ns =
-        ((time_ns - totals->origin_ns) % TOTAL_PERIOD_NS + TOTAL_PERIOD_NS) % TOTAL_PERIOD_NS;
-    struct event sum = {.kind = EVENT_TOTAL, .time_ns = time_ns - phase_ns, .process = process};
+    struct event sum = {cell_start_ns(time_ns, totals->cell_ns), .kind = EVENT_TOTAL,
+                        .process = process};
     g_array_append_val(totals->sums, sum);
     *latest = totals->sums->len;
     return &g_array_index(totals->sums, struct event, *latest - 1);
@@ -70,18 +68,13 @@ void totals_add(struct totals *totals, const struct dictionary *dictionary, cons
     }
 }
 
-size_t totals_count(const struct totals *totals)
-{
-    return totals->sums->len;
-}
-
 void totals_take(struct totals *totals, int64_t since_ns, int64_t until_ns, GArray *events)
 {
     since_ns = MIN(since_ns, totals->first_sample_ns);
     until_ns = MAX(until_ns, totals->last_sample_ns + 1);
     for (guint i = 0; i < totals->sums->len; i++) {
         struct event *sum = &g_array_index(totals->sums, struct event, i);
-        int64_t end_ns = MIN(sum->time_ns + TOTAL_PERIOD_NS, until_ns);
+        int64_t end_ns = MIN(sum->time_ns + totals->cell_ns, until_ns);
         sum->time_ns = MAX(sum->time_ns, since_ns);
         sum->duration_ns = end_ns - sum->time_ns;
     }

@@ -1,0 +1,87 @@
+#include "daemon/history/rewrite.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "common/error.h"
+#include "daemon/history/directory.h"
+#include "daemon/history/part-writer.h"
+#include "daemon/history/segment-reader.h"
+#include "daemon/thinning/thinning.h"
+
+void rewrite_free(struct rewrite *rewrite)
+{
+    g_ptr_array_unref(rewrite->inputs);
+    g_strfreev(rewrite->names);
+    g_free(rewrite);
+}
+
+/* Appends the input to `batch`. Returns false if another attempt, or a later release, may be able
+ * to read more of it. */
+static bool read_input(struct segment_reader *reader, struct segment *segment,
+                       struct dictionary *dictionary, struct batch *batch)
+{
+    struct segment_read read = {segment, segment->label.epoch_ns, NULL};
+    segment_reader_start(reader, &read, dictionary);
+    g_autoptr(GError) error = NULL;
+    while (segment_reader_read(reader, batch, &error))
+        continue;
+    return !error || (error->code < 0 && error->code != ERROR_TOO_NEW);
+}
+
+static void remove_totals(GArray *events)
+{
+    guint kept = 0;
+    for (guint i = 0; i < events->len; i++)
+        if (g_array_index(events, struct event, i).kind != EVENT_TOTAL)
+            g_array_index(events, struct event, kept++) = g_array_index(events, struct event, i);
+    g_array_set_size(events, kept);
+}
+
+/* Returns 0 or an errno. */
+static int save(int directory_fd, const char *name, const GByteArray *bytes)
+{
+    scoped_fd int fd =
+        openat(directory_fd, UNFINISHED_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    bool is_saved = fd >= 0 && segment_write_at(fd, bytes->data, bytes->len, 0) && fsync(fd) == 0 &&
+                    renameat(directory_fd, UNFINISHED_NAME, directory_fd, name) == 0 &&
+                    fsync(directory_fd) == 0;
+    return is_saved ? 0 : CLAMP(errno, 1, REWRITE_UNREADABLE - 1);
+}
+
+int rewrite_run(const char *directory, char *const *names)
+{
+    struct segment_label label;
+    if (g_strv_length((char **)names) % 2 == 0 || !names[1] || !segment_label_parse(*names, &label))
+        return EINVAL;
+    scoped_fd int directory_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory_fd < 0)
+        return errno;
+
+    scoped(dictionary) dictionary = dictionary_new();
+    scoped(batch) batch = batch_new();
+    scoped(segment_reader) reader = segment_reader_new();
+    struct stretch range = {label.since_ns + label.epoch_ns, label.until_ns + label.epoch_ns};
+    int64_t covered_ns = range.since_ns;
+    bool has_expired = false;
+    for (int i = 0; names[2 * i + 1]; i++) {
+        struct segment input = {
+            .name = names[2 * i + 2], .directory_fd = directory_fd, .file_fd = -1, .memory_fd = -1};
+        if (!segment_label_parse(names[2 * i + 1], &input.label))
+            return EINVAL;
+        int64_t since_ns = input.label.since_ns + input.label.epoch_ns;
+        has_expired |= since_ns < range.since_ns;
+        index_add_gap(batch->events, GAP_NOT_RUNNING, (struct stretch){covered_ns, since_ns});
+        covered_ns = MAX(covered_ns, input.label.until_ns + input.label.epoch_ns);
+        if (!read_input(reader, &input, dictionary, batch))
+            return REWRITE_UNREADABLE + i;
+    }
+
+    remove_totals(batch->events);
+    if (has_expired)
+        thinning_forget_before(batch, dictionary, range.since_ns);
+    thinning_apply(batch, dictionary, label.level, range.since_ns, range.until_ns);
+    g_autoptr(GByteArray) bytes =
+        part_writer_encode(&label, segment_reader_machine(reader), dictionary, batch);
+    return save(directory_fd, *names, bytes);
+}
