@@ -2,6 +2,7 @@
  * short-lived processes. */
 #pragma once
 
+#include "common/stream/batch.h"
 #include "common/stream/detail.h"
 #include "common/stream/dictionary.h"
 

@@ -7,8 +7,8 @@
 
 static void count_samples(struct archive *archive, void *count)
 {
-    scoped(history_cursor) cursor =
-        history_cursor_new(archive_index(archive), 0, 0, DETAIL_SAMPLES);
+    struct question question = {{0, INT64_MAX / 2}, .contents = ~CONTENT_BIT(CONTENT_TOTALS)};
+    scoped(history_cursor) cursor = history_cursor_new(archive_index(archive), &question, NULL);
     *(uint64_t *)count = fixture_drain(cursor).named;
 }
 

@@ -151,8 +151,10 @@ struct answer *answer_read(struct store *store, int64_t origin_ns, int64_t since
     g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
     guint first_of_dictionary = 0;
     uint64_t read_bytes = 0;
-    struct question question = {{since_ns + clock_epoch_ns(), clock_unix_ns() + 1}, .contents = ~CONTENT_BIT(CONTENT_TOTALS)};
-    scoped(history_cursor) cursor = history_cursor_new(archive_index(store_wait(store)), &question, NULL);
+    struct question question = {{since_ns + clock_epoch_ns(), clock_unix_ns() + 1},
+                                .contents = ~CONTENT_BIT(CONTENT_TOTALS)};
+    scoped(history_cursor) cursor =
+        history_cursor_new(archive_index(store_wait(store)), &question, NULL);
     for (struct history_part *part; (part = history_cursor_next(cursor));) {
         if (part->new_dictionary)
             first_of_dictionary = totals->len;
