@@ -508,28 +508,35 @@ static void read_shapes(struct chunk_reader *reader)
     }
 }
 
-/* What is left of one of the lists of delays in Lives. */
+/* What is left of the delays in Lives. */
 struct delays {
-    const uint64_t *next;
-    size_t count;
+    ProtobufCBinaryData lists[DELAY_LIST_COUNT];
+    const uint64_t *rests;
+    size_t rest_count;
 };
 
-static __int128 take_delay(struct chunk_reader *reader, const struct step_row *step,
-                           struct delays *lists)
+static int64_t take_delay_ns(struct chunk_reader *reader, const struct step_row *step,
+                             struct delays *delays)
 {
-    struct delays *list = &lists[step_delay_list(step)];
-    if (step->timing == STEP_AT_ONCE || !require(reader, list->count, "a step has no delay"))
+    ProtobufCBinaryData *list = &delays->lists[step_delay_list(step)];
+    if (step->timing == STEP_AT_ONCE || !require(reader, list->len, "a step has no delay"))
         return 0;
-    list->count--;
-    __int128 delay = *list->next++;
-    return step->timing == STEP_LATER ? delay : -delay;
+    list->len--;
+    __int128 delay = *list->data++;
+    if (delay == UINT8_MAX && require(reader, delays->rest_count, "a step has no delay")) {
+        delays->rest_count--;
+        delay += *delays->rests++;
+    }
+    delay *= reader->chunk->lives->time_unit_ns;
+    if (!require(reader, delay <= INT64_MAX, "a time is out of range"))
+        return 0;
+    return step->timing == STEP_LATER ? (int64_t)delay : -(int64_t)delay;
 }
 
 static void read_life(struct chunk_reader *reader, const struct life_row *row,
                       const struct step_row *step, struct delays *delays, GArray *out)
 {
-    int64_t unit_ns = (int64_t)reader->chunk->lives->time_unit_ns;
-    __int128 time_ns = (__int128)row->start * unit_ns;
+    __int128 time_ns = (__int128)row->start * reader->chunk->lives->time_unit_ns;
     struct process_entry entry = {
         .start_ns = read_time(reader, time_ns),
         .pid = row->pid,
@@ -539,9 +546,9 @@ static void read_life(struct chunk_reader *reader, const struct life_row *row,
     struct event event = {0};
     unsigned rank = 0; /* keeps the order of events within one unit of time */
     for (bool is_done = false; !is_done && !reader->fault; is_done = step++->is_last) {
-        __int128 delay = take_delay(reader, step, delays);
-        time_ns += delay * unit_ns;
-        rank = delay || step->kind == STEP_NEW_ENTRY ? 0 : rank + (step->timing == STEP_LATER);
+        int64_t delay_ns = take_delay_ns(reader, step, delays);
+        time_ns += delay_ns;
+        rank = delay_ns || step->kind == STEP_NEW_ENTRY ? 0 : rank + (step->timing == STEP_LATER);
         event.time_ns = read_time(reader, time_ns + rank);
         if (step->kind == STEP_NEW_ENTRY) {
             entry.since_ns = event.time_ns;
@@ -571,10 +578,12 @@ static void read_lives(struct chunk_reader *reader, GArray *out)
     const Profd__Lives *lives = reader->chunk->lives;
     require(reader, lives->time_unit_ns && lives->time_unit_ns <= TIME_MAX_NS,
             "a unit is out of range");
-    struct delays delays[DELAY_LIST_COUNT] = {
-        [DELAYS_OF_ENTRIES] = {lives->entry_delays, lives->n_entry_delays},
-        [DELAYS_OF_LOADS] = {lives->load_delays, lives->n_load_delays},
-        [DELAYS_OF_OTHERS] = {lives->other_delays, lives->n_other_delays},
+    struct delays delays = {
+        .lists[DELAYS_OF_ENTRIES] = lives->entry_delays,
+        .lists[DELAYS_OF_LOADS] = lives->load_delays,
+        .lists[DELAYS_OF_OTHERS] = lives->other_delays,
+        .rests = lives->delay_rests,
+        .rest_count = lives->n_delay_rests,
     };
     size_t step_count = 0;
     for (size_t i = 0; i < count; i++) {
@@ -583,7 +592,7 @@ static void read_lives(struct chunk_reader *reader, GArray *out)
         if (!shape || !check_count(reader, step_count += shape->depth))
             return;
         read_life(reader, &rows[i], &g_array_index(reader->steps, struct step_row, shape->id),
-                  delays, out);
+                  &delays, out);
     }
 }
 

@@ -42,7 +42,8 @@ struct chunk_writer {
     GArray *rows[TABLE_COUNT]; /* bytes of text for ENTRY_STRING */
     uint32_t first_ids[ENTRY_KIND_COUNT];
     uint32_t first_shape;
-    GArray *delays[DELAY_LIST_COUNT]; /* uint64_t */
+    GArray *delays[DELAY_LIST_COUNT]; /* uint8_t */
+    GArray *delay_rests;              /* uint64_t */
     GPtrArray *sources;               /* Profd__SourceText */
     size_t max_bytes;
 
@@ -72,7 +73,8 @@ struct chunk_writer *chunk_writer_new_compact(int64_t shift_ns)
     writer->is_compact = true;
     intern_table_init(&writer->shapes, sizeof(struct shape));
     for (int list = 0; list < DELAY_LIST_COUNT; list++)
-        writer->delays[list] = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+        writer->delays[list] = g_array_new(FALSE, FALSE, sizeof(uint8_t));
+    writer->delay_rests = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     return writer;
 }
 
@@ -92,6 +94,7 @@ void chunk_writer_free(struct chunk_writer *writer)
     intern_table_clear(&writer->shapes);
     for (int list = 0; list < DELAY_LIST_COUNT; list++)
         g_clear_pointer(&writer->delays[list], g_array_unref);
+    g_clear_pointer(&writer->delay_rests, g_array_unref);
     g_free(writer);
 }
 
@@ -144,6 +147,13 @@ static void encode_strings(Profd__Chunk *chunk, uint32_t first_id, const GArray 
     chunk->strings->text = (ProtobufCBinaryData){text->len, g_memdup2(text->data, text->len)};
 }
 
+static ProtobufCBinaryData steal_bytes(GArray *array)
+{
+    ProtobufCBinaryData bytes;
+    bytes.data = g_array_steal(array, &bytes.len);
+    return bytes;
+}
+
 static void complete_lives(Profd__Chunk *chunk, struct chunk_writer *writer)
 {
     if (chunk->steps)
@@ -152,9 +162,10 @@ static void complete_lives(Profd__Chunk *chunk, struct chunk_writer *writer)
     if (!lives)
         return;
     lives->time_unit_ns = LIFE_TIME_UNIT_NS;
-    lives->entry_delays = g_array_steal(writer->delays[DELAYS_OF_ENTRIES], &lives->n_entry_delays);
-    lives->load_delays = g_array_steal(writer->delays[DELAYS_OF_LOADS], &lives->n_load_delays);
-    lives->other_delays = g_array_steal(writer->delays[DELAYS_OF_OTHERS], &lives->n_other_delays);
+    lives->entry_delays = steal_bytes(writer->delays[DELAYS_OF_ENTRIES]);
+    lives->load_delays = steal_bytes(writer->delays[DELAYS_OF_LOADS]);
+    lives->other_delays = steal_bytes(writer->delays[DELAYS_OF_OTHERS]);
+    lives->delay_rests = g_array_steal(writer->delay_rests, &lives->n_delay_rests);
 }
 
 /* The chunk's `numbering` is a hash of its content, not a random number, so that the same profile
@@ -475,6 +486,15 @@ static uint32_t write_shape(struct chunk_writer *writer, const struct life *life
     return id;
 }
 
+static void write_delay(struct chunk_writer *writer, enum delay_list list, uint64_t delay)
+{
+    uint8_t byte = MIN(delay, UINT8_MAX);
+    uint64_t rest = delay - byte;
+    g_array_append_val(writer->delays[list], byte);
+    if (byte == UINT8_MAX)
+        g_array_append_val(writer->delay_rests, rest);
+}
+
 static void write_life(struct chunk_writer *writer, const struct life *life)
 {
     struct life_row row = life->row;
@@ -482,7 +502,7 @@ static void write_life(struct chunk_writer *writer, const struct life *life)
     row.shape = write_shape(writer, life);
     for (size_t i = 0; i < life->step_count; i++)
         if (life->steps[i].timing != STEP_AT_ONCE)
-            g_array_append_val(writer->delays[step_delay_list(&life->steps[i])], life->delays[i]);
+            write_delay(writer, step_delay_list(&life->steps[i]), life->delays[i]);
     /* Every step counts as a delay, so that a chunk is full before it has TABLE_MAX_ROWS steps. */
     writer->max_bytes += life->step_count * VARINT_MAX_BYTES;
     add_row(writer, TABLE_LIVES, &row);

@@ -52,7 +52,7 @@ static void search_message(struct search *search, const ProtobufCMessageDescript
             field->descriptor == &profd__source_text__descriptor)
             return;
         struct byte_cursor content = take_delimited(&cursor);
-        bool is_text = field->type == PROTOBUF_C_TYPE_BYTES;
+        bool is_text = type == &profd__strings__descriptor;
         if (field->type == PROTOBUF_C_TYPE_MESSAGE) {
             search_message(search, field->descriptor, content);
         } else if (content.size >= (is_text ? TEXT_WORTH_BYTES : COLUMN_WORTH_BYTES)) {

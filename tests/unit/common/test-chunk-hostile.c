@@ -159,9 +159,11 @@ static void test_lives(void)
     assert_refused(&chunk, "a unit is out of range");
     lives.time_unit_ns = TIME_MAX_NS;
     assert_refused(&chunk, "a step has no delay");
-    SET(lives, other_delays, UINT64_MAX);
+    lives.other_delays = (ProtobufCBinaryData){1, (uint8_t[]){UINT8_MAX}};
+    assert_refused(&chunk, "a step has no delay");
+    SET(lives, delay_rests, UINT64_MAX);
     assert_refused(&chunk, "a time is out of range");
-    SET(lives, other_delays, 0);
+    lives.other_delays.data[0] = 0;
     SET_SIGNED(lives, start, INT64_MIN);
     assert_refused(&chunk, "a time is out of range");
 
