@@ -1,0 +1,101 @@
+"""top, timeline, the report and the exports, on history of which only thinned levels are left."""
+
+import re
+import subprocess
+import time
+from typing import NamedTuple
+
+import pytest
+
+from harness.firefox_profile import FirefoxProfile
+from harness.process import wait_until
+from harness.report_page import agree, table
+from harness.testbed import Testbed
+from harness.top import open_top
+
+pytestmark = pytest.mark.time_limit(240)
+
+
+class Past(NamedTuple):
+    socket: tuple
+    flags: tuple  # these choose the daemon, and the time in which the programs ran
+    cpu_ns: int  # of two-phases, from full detail
+
+
+@pytest.fixture(scope="module")
+def past(binaries, build):
+    """two-phases ran beside 150 brief runs of another program, and full detail has expired."""
+    phases, brief = build("two-phases.c"), build("spin.c", name="brief")
+    with Testbed(binaries) as testbed:
+        daemon = testbed.start_daemon("--detail-retention", "5s", "--frequency", 999)
+        since = f"@{time.time():.3f}"
+        runs = testbed.spawn("sh", "-c", f"for i in $(seq 150); do {brief} 0.005; done")
+        testbed.spawn(phases, 1.5, 0.5).finish()
+        runs.finish()
+
+        def summary(*flags):
+            return testbed.profctl.json("tree", "--process", "two-phases", *flags)["summary"]
+
+        cpu_ns = summary()["cpu_ns"]
+        flags = "--since", since, "--until", f"@{time.time():.3f}"
+        wait_until(lambda: time.sleep(0.5) or summary(*flags)["thinned"] > 2 and summary(
+            "--since", flags[3], "--until", f"@{float(flags[3][1:]) + 0.1:.3f}")["resolution_ns"],
+            "full detail to expire", 60)
+        socket = "--socket", daemon.socket
+        yield Past(socket, (*socket, *flags), cpu_ns)
+
+
+def test_a_timeline_keeps_the_totals_and_shows_no_pid_for_a_pool(profctl, past):
+    for flags in ["--totals"], [], ["--threads"]:
+        answer = profctl.json("timeline", *past.socket, "--since", "5m", *flags)
+        assert answer["period_ns"] == 10e9
+        [phases] = [each for each in answer["tracks"] if each["name"] == "two-phases"]
+        assert sum(each["cpu_ns"] for each in phases["buckets"]) == past.cpu_ns
+    [brief] = [each for each in answer["tracks"] if each["name"] == "brief"]
+    assert brief["has_pool"] and "pid" not in brief
+    text = profctl("timeline", *past.flags, "--threads").output
+    assert "! thinned" in text and "id 0" not in text
+
+
+def test_top_says_that_it_is_thinned_and_lists_a_pool(testbed, past):
+    with open_top(testbed, *past.flags) as ui:
+        ui.wait_for(" paused ", r"! thinned 1:[\d.]+ ±\d", r"%.* parse ")
+        ui.press("t")
+        ui.wait_for("pooled +brief", without=r"\] +0 ")
+        ui.press("t", *"---", "[", "}", "}", "}")
+        ui.wait_for(" paused ", "! thinned", r"%.* parse ")
+
+
+def test_top_refuses_to_be_exact(testbed, profctl, past):
+    with open_top(testbed, *past.socket, "--exact", "--since", "1s") as ui:
+        ui.wait_for(" live ")
+        ui.press("p", *"-----")
+        ui.wait_for(" failed ", "^ ! .*thinned", without=r"%.* parse ")
+
+
+def test_the_report_agrees_with_profctl_and_can_choose_a_pool(browser, profctl, past):
+    profctl("dump", *past.flags, "-o", "shown.profd")
+    profctl("export", "-i", "shown.profd", "-o", "report.html")
+    browser.open("report.html")
+    assert any(text.startswith("thinned") for text in browser.texts("#caveats li"))
+    assert "parse" in agree(browser, profctl)
+    browser.click("#track-names button", "brief")
+    names = browser.evaluate("report.totals.rank().map(({id}) => report.profile.functions[id].name)")
+    assert "inner" in names and "parse" not in names
+    browser.reload()
+    browser.click("#tabs button", "Processes")
+    browser.click(".head button", "CPU ms")
+    assert "brief[pooled]" in "".join(row[-1] for row in table(browser))
+
+
+def test_exports_have_the_weight_and_the_count_of_full_detail(profctl, past):
+    flags = *past.socket, "--since", "5m", "--process", "two-phases"
+    profctl("dump", *flags, "-o", "a.pb.gz")
+    text = subprocess.check_output(["go", "tool", "pprof", "-raw", "a.pb.gz"], text=True)
+    rows = re.findall(r"^ +(\d+) +(\d+):", text, re.M)
+    assert sum(int(ns) for _, ns in rows) == past.cpu_ns and "Comment: thinned" in text
+    assert sum(int(count) for count, _ in rows) == pytest.approx(past.cpu_ns * 999e-9, rel=0.2)
+
+    profctl("dump", *past.flags, "-o", "a.firefox.json")
+    threads = FirefoxProfile("a.firefox.json").threads
+    assert any(each["processName"] == "brief [pooled]" for each in threads)
