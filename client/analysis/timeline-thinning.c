@@ -7,9 +7,14 @@
 
 /* A step has this many samples on average, so that chance moves a steady load by about 10%. */
 #define STEP_SAMPLES 100
+/* The track was idle at an end of a cell if that end lacks this many samples, and the rest of the
+ * cell has as many. */
+#define IDLE_SAMPLES 8
 
 struct cell_count {
     int64_t since_ns; /* the key */
+    int64_t first_ns; /* the times of the first and the last sample */
+    int64_t last_ns;
     double weight_ns;
     double squared_weights;
 };
@@ -120,10 +125,26 @@ void spreader_count(struct spreader *spreader, const struct sample *sample)
     uint32_t hash;
     uint32_t id =
         find_count(counts, cell.since_ns, &hash)
-            ?: intern_table_insert(counts, &(struct cell_count){.since_ns = cell.since_ns}, hash);
+            ?: intern_table_insert(
+                   counts, &(struct cell_count){.since_ns = cell.since_ns, .first_ns = INT64_MAX},
+                   hash);
     struct cell_count *count = intern_table_entry(counts, id);
+    count->first_ns = MIN(count->first_ns, sample->time_ns);
+    count->last_ns = MAX(count->last_ns, sample->time_ns);
     count->weight_ns += (double)sample->weight_ns;
     count->squared_weights += (double)sample->weight_ns * (double)sample->weight_ns;
+}
+
+static struct range without_idle_ends(struct range cell, const struct cell_count *count,
+                                      int64_t samples)
+{
+    int64_t spacing_ns = MAX((count->last_ns - count->first_ns) / (samples - 1),
+                             llround(count->weight_ns / (double)samples / 2) + 1);
+    if ((count->first_ns - cell.since_ns) / IDLE_SAMPLES > spacing_ns)
+        cell.since_ns = count->first_ns - spacing_ns;
+    if ((cell.until_ns - count->last_ns) / IDLE_SAMPLES > spacing_ns)
+        cell.until_ns = count->last_ns + spacing_ns;
+    return cell;
 }
 
 bool spreader_find_step(const struct spreader *spreader, const struct sample *sample,
@@ -137,6 +158,8 @@ bool spreader_find_step(const struct spreader *spreader, const struct sample *sa
         intern_table_entry(&spreader->counts, find_count(&spreader->counts, cell.since_ns, &hash));
     /* Samples of unequal weight are worth this many equal ones. */
     int64_t samples = llround(count->weight_ns * count->weight_ns / (count->squared_weights + 1));
+    if (samples >= IDLE_SAMPLES)
+        cell = without_idle_ends(cell, count, samples);
     int64_t steps = MAX(samples / STEP_SAMPLES, 1);
     *step = step_at(cell, cell.since_ns, (cell.until_ns - cell.since_ns - 1) / steps + 1,
                     sample->time_ns);

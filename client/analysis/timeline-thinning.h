@@ -1,6 +1,6 @@
 /* Places the samples of thinned history in time. A heavy sample stands for others anywhere in its
  * cell, so a few of them say little about when a track was busy. They are spread over the whole
- * cell, unless the track has enough of them there to show shorter steps. */
+ * cell, unless the track has enough of them there to show idle ends or shorter steps. */
 #pragma once
 
 #include "client/analysis/timeline-coverage.h"

@@ -82,8 +82,8 @@ static void draw_chart(struct explorer *explorer, struct area chart)
     canvas_print(explorer->canvas, chart.top, 0, INK_FAINT, "%5.0f%%", 100 * top_load);
     if (chart.height > 1)
         canvas_put(explorer->canvas, chart.top + 1, 3, INK_FAINT, "CPU");
-    if (chart.height > 2 && timeline->kind == TRACK_NAME)
-        canvas_put(explorer->canvas, chart.top + 2, 1, INK_FAINT, "total");
+    if (chart.height > 1 && timeline->kind == TRACK_NAME)
+        canvas_put(explorer->canvas, chart.top + MIN(chart.height - 1, 2), 1, INK_FAINT, "total");
     for (uint32_t i = 0; i < timeline->bucket_count; i++)
         draw_column(explorer, chart, TIMELINE_BAR_MARGIN + (int)i, top_load);
 }

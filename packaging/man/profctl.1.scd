@@ -122,7 +122,8 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 
 	Totals have no threads or stacks, so with an option that needs them, profctl reads samples instead. A
 	track's thinned samples are averaged over each period of their level, or over shorter steps of about 100
-	samples. A pool shares the track of its program's brief processes.
+	samples, and not over an end of the period in which it was clearly idle.
+	A pool shares the track of its program's brief processes.
 
 	With *--wall*, waiting that is not idle is drawn with a row for each reason, for the whole view and
 	in each track, and counts with CPU time to rank the tracks. The five longest single waits that are

@@ -80,7 +80,8 @@ def test_the_report_agrees_with_profctl_and_can_choose_a_pool(browser, profctl, 
     assert any(text.startswith("thinned") for text in browser.texts("#caveats li"))
     assert "parse" in agree(browser, profctl)
     browser.click("#track-names button", "brief")
-    names = browser.evaluate("report.totals.rank().map(({id}) => report.profile.functions[id].name)")
+    names = browser.evaluate(
+        "report.totals.rank().map(({id}) => report.profile.functions[id].name)")
     assert "inner" in names and "parse" not in names
     browser.reload()
     browser.click("#tabs button", "Processes")

@@ -65,8 +65,8 @@ static void describe_columns(const struct timeline *timeline, GString *text)
             text, ", and shows its busiest period. These totals have periods of up to %s.",
             period.text);
 
-    if (timeline->period_ns >
-        MAX(timeline->range.until_ns - timeline->range.since_ns, TOTAL_PERIOD_NS))
+    if (timeline->thinned->len &&
+        timeline->period_ns > timeline->range.until_ns - timeline->range.since_ns)
         g_string_append_printf(text,
                                " History keeps this time in periods of %s, so a shorter range is "
                                "only an estimate.",

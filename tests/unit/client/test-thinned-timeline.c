@@ -121,12 +121,25 @@ static void test_stretches_need_samples_and_not_weight(void)
 static void test_many_samples_show_a_spike_within_a_cell(void)
 {
     scoped(fixture) fixture = history_new(HOUR_S, HOUR_S);
-    for (int i = 0; i < 1200; i++)
-        add_heavy(fixture, "app;parse", 600 + i / 4, 1);
+    for (int i = 0; i < 900; i++)
+        add_heavy(fixture, "app;parse", i * 4, 1);
+    for (int i = 0; i < 300; i++)
+        add_heavy(fixture, "app;parse", 600 + i, 1);
     scoped(timeline) timeline = timeline_new(fixture_view(fixture), TRACK_PROCESS, BUCKETS);
     for (uint32_t i = 0; i < BUCKETS; i++)
         g_assert_cmpfloat_with_epsilon(track_bucket(timeline->total, i).load,
-                                       i >= 10 && i < 15 ? 4 : 0, 1e-6);
+                                       i >= 10 && i < 15 ? 1.25 : 0.25, 1e-6);
+}
+
+static void test_a_few_samples_close_together_are_a_burst(void)
+{
+    scoped(fixture) fixture = history_new(HOUR_S, HOUR_S);
+    for (int i = 1; i < 12; i++)
+        add_heavy(fixture, "app;parse", 600 + i * 10, 10);
+    scoped(timeline) timeline = timeline_new(fixture_view(fixture), TRACK_PROCESS, BUCKETS);
+    for (uint32_t i = 0; i < BUCKETS; i++)
+        g_assert_cmpint(track_bucket(timeline->total, i).cpu_ns / NS_PER_S, ==,
+                        i == 10 || i == 11 ? 55 : 0);
 }
 
 static void test_a_process_is_not_drawn_before_its_start(void)
@@ -177,6 +190,7 @@ int main(int argc, char **argv)
                     test_a_range_within_a_cell_is_level_and_says_so);
     g_test_add_func("/thinned-timeline/stretches", test_stretches_need_samples_and_not_weight);
     g_test_add_func("/thinned-timeline/steps", test_many_samples_show_a_spike_within_a_cell);
+    g_test_add_func("/thinned-timeline/burst", test_a_few_samples_close_together_are_a_burst);
     g_test_add_func("/thinned-timeline/life", test_a_process_is_not_drawn_before_its_start);
     g_test_add_func("/thinned-timeline/pools", test_a_pool_joins_brief_runs_and_has_no_pid);
     return g_test_run();

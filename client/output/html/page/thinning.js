@@ -5,10 +5,13 @@
 const FIRST_POOL_ID = 2 ** 32;
 /** As in client/analysis/timeline-thinning.c. */
 const STEP_SAMPLES = 100;
+const IDLE_SAMPLES = 8;
 
 /**
  * @typedef {import("./data.js").Profile} Profile
  * @typedef {import("./state.js").Span} Span
+ * @typedef {{first: number, last: number, weight: number, squares: number}} CellCount The heavy
+ *   samples of one track in one cell.
  */
 
 /** @param {number | string} id a PID or a TID */
@@ -44,30 +47,47 @@ function cellOf({ thinned, sampleTime, sampleCount, sampleStack, stackWaits }, s
   return since <= time && time < until ? stepAt([since, until], since - phase, cell, time) : null;
 }
 
+/** Returns the step of a cell that holds `time`.
+ * @param {Span} cell @param {CellCount} count @param {number} time */
+function stepInCell([since, until], { first, last, weight, squares }, time) {
+  const samples = Math.round(weight ** 2 / (squares + 1));
+  if (samples >= IDLE_SAMPLES) {
+    const spacing = Math.max((last - first) / (samples - 1), weight / samples / 2);
+    if (first - since > IDLE_SAMPLES * spacing) since = first - spacing;
+    if (until - last > IDLE_SAMPLES * spacing) until = last + spacing;
+  }
+  const steps = Math.max(Math.floor(samples / STEP_SAMPLES), 1);
+  return stepAt([since, until], since, Math.ceil((until - since) / steps), time);
+}
+
 /** Returns a function that gives the time over which a heavy sample is spread, and null for any
  * other sample, as client/analysis/timeline-thinning.c does.
  * @param {Profile} profile @param {Int32Array} trackOf by thread
  * @param {(sample: number) => boolean} isShown */
 export function stepFinder(profile, trackOf, isShown) {
   const { sampleTime, sampleWeight, sampleThread, threads, processes, thinned } = profile;
-  /** The sums of the weights and of their squares, by track and then by the start of a cell.
-   * @type {Map<number, number[]>[]} */
-  const sums = [];
+  /** By track, and then by the start of a cell. @type {Map<number, CellCount>[]} */
+  const counts = [];
+  /** @param {number} sample @param {Span} cell */
+  const countOf = (sample, [since]) => {
+    const ofTrack = (counts[trackOf[sampleThread[sample]]] ??= new Map());
+    if (!ofTrack.has(since)) ofTrack.set(since, { first: Infinity, last: 0, weight: 0, squares: 0 });
+    return /** @type {CellCount} */ (ofTrack.get(since));
+  };
   for (let sample = 0; thinned.length && sample < sampleTime.length; sample++) {
     const cell = isShown(sample) && cellOf(profile, sample);
     if (!cell) continue;
-    const ofTrack = (sums[trackOf[sampleThread[sample]]] ??= new Map());
-    const [weight, squares] = ofTrack.get(cell[0]) ?? [0, 0];
-    ofTrack.set(cell[0], [weight + sampleWeight[sample], squares + sampleWeight[sample] ** 2]);
+    const count = countOf(sample, cell);
+    count.first = Math.min(count.first, sampleTime[sample]);
+    count.last = Math.max(count.last, sampleTime[sample]);
+    count.weight += sampleWeight[sample];
+    count.squares += sampleWeight[sample] ** 2;
   }
   return (/** @type {number} */ sample) => {
     const cell = cellOf(profile, sample);
     if (!cell) return null;
     const [thread, time] = [sampleThread[sample], sampleTime[sample]];
-    const [weight, squares] = sums[trackOf[thread]].get(cell[0]) ?? [0, 0];
-    const count = Math.round(weight ** 2 / (squares + 1));
-    const steps = Math.max(Math.floor(count / STEP_SAMPLES), 1);
-    const [since, until] = stepAt(cell, cell[0], Math.ceil((cell[1] - cell[0]) / steps), time);
+    const [since, until] = stepInCell(cell, countOf(sample, cell), time);
     const { start = since, end = until } = processes[threads[thread].process];
     return [
       start <= time ? Math.max(since, start) : since,
