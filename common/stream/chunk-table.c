@@ -361,7 +361,7 @@ static bool decode_column(const Profd__Chunk *chunk, unsigned table, const struc
     size_t length = G_STRUCT_MEMBER(size_t, message, column->count_offset);
     size_t count = chunk_table_count_rows(chunk, table);
     uint64_t reference = first_reference(chunk, column);
-    for (size_t level = 0; level < count_levels(column); level++) {
+    for (size_t level = 0; count && level < count_levels(column); level++) {
         struct cells cells = find_cells(&layouts[table], column, level, rows, count);
         if (!FOR_CODING(column->coding, decode_cells, cells, &reference, numbers, level * count,
                         length))
