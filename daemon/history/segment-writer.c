@@ -6,8 +6,8 @@
 #include "common/stream/chunk-writer.h"
 #include "common/stream/stream-file.h"
 
-/* Level 2 is as cheap as level 1. Level 5 takes four times the CPU to save 2% of the bytes. */
-#define ZSTD_LEVEL 2
+/* Level 5 takes nearly twice the CPU to save 1% of the bytes. */
+#define ZSTD_LEVEL 3
 
 struct segment_writer {
     struct segment_label label;
