@@ -6,6 +6,8 @@
 #include "common/error.h"
 #include "daemon/config.h"
 
+#define DAY_NS (86400 * NS_PER_S)
+
 static struct config *load(const char *text, const char *flags, GError **error)
 {
     g_autofree char *path = NULL;
@@ -26,9 +28,32 @@ static void test_defaults(void)
     g_assert_cmpstr(config->socket, ==, "/run/profd/socket");
     g_assert_cmpstr(config->state_dir, ==, "/var/lib/profd");
     g_assert_cmpuint(config->frequency_hz, ==, 99);
-    g_assert_cmpint(config->retention_ns, ==, 86400 * NS_PER_S);
+    g_assert_cmpint(config->retention_ns, ==, 30 * DAY_NS);
+    g_assert_cmpint(config->detail_retention_ns, ==, DAY_NS);
     g_assert_cmpuint(config->max_bytes, ==, 0);
     g_assert_false(config->no_bpf || config->is_private);
+}
+
+static void test_retention_limits_detail(void)
+{
+    static const struct {
+        const char *text;
+        const char *flags;
+        int days;
+        int detail_days;
+    } cases[] = {
+        {"retention=1d", "", 1, 1},
+        {"retention=7d", "", 7, 7},
+        {"detail-retention=2d", "", 30, 2},
+        {"Detail_Retention = 60 days", "", 30, 30},
+        {"detail-retention=2d", "--retention 1d", 1, 1},
+        {"retention=90d", "--detail-retention 24h", 90, 1},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        scoped(config) config = load(cases[i].text, cases[i].flags, NULL);
+        g_assert_cmpint(config->retention_ns, ==, cases[i].days * DAY_NS);
+        g_assert_cmpint(config->detail_retention_ns, ==, cases[i].detail_days * DAY_NS);
+    }
 }
 
 static void test_spellings(void)
@@ -150,5 +175,6 @@ int main(int argc, char **argv)
     g_test_add_func("/config/private-reads-no-file", test_private_reads_no_file);
     g_test_add_func("/config/refusals", test_refusals);
     g_test_add_func("/config/durations", test_durations);
+    g_test_add_func("/config/retention-limits-detail", test_retention_limits_detail);
     return g_test_run();
 }

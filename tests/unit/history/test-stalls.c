@@ -41,8 +41,8 @@ static void test_task_sees_all_that_waited(struct fixture *fixture)
     store_wait(fixture->store);
     g_assert_cmpuint(count, ==, 195 * SAMPLES_PER_SECOND + 1); /* count_finish() adds the 1 */
     g_assert_cmpuint(store_usage(fixture->store).memory_bytes, ==, 0);
-    g_autoptr(GPtrArray) outlines = fixture_files(fixture, ".outline");
-    g_assert_cmpuint(outlines->len, ==, 3);
+    g_autoptr(GPtrArray) ended = fixture_files(fixture, "_ended.profd");
+    g_assert_cmpuint(ended->len, ==, 3);
 }
 
 static void test_stop_writes_all_that_waited(struct fixture *fixture)

@@ -49,6 +49,7 @@ static void start_daemon(struct fixture *fixture)
         .frequency_hz = FREQUENCY_HZ,
     };
     fixture->store = store_open(fixture->pool, &store_options, &error);
+    store_note_waits(fixture->store);
     g_assert_no_error(error);
     fixture->layers =
         layers_new(fixture->loop, fixture->pool, fixture->store,
