@@ -177,19 +177,38 @@ static GArray *list_others(const struct view *view, GArray *activities, uint64_t
     return others;
 }
 
-struct moment *moment_new(const struct view *view, uint64_t tid)
+/* Takes the thread's longest timed wait, or with a `stack` the one there. */
+static struct moment *describe_moment(const struct view *view, uint64_t tid, uint32_t stack)
 {
     struct moment *moment = g_new0(struct moment, 1);
     g_autoptr(GArray) activities = describe_threads(view);
     struct activity *stall = &moment->stall;
+    guint found = 0;
     for (guint i = 0; i < activities->len; i++) {
         const struct activity *each = &g_array_index(activities, struct activity, i);
         if (each->is_wait && !each->summed_ns && tid_of(view, each->thread) == tid &&
-            each->time_ns > stall->time_ns)
+            (!stack || each->stack == stack) && each->time_ns > stall->time_ns) {
             *stall = *each;
+            found = i;
+        }
+    }
+    /* A pool's thread stands for many, so the rest of what it did counts among the others. */
+    if (thread_is_pooled(view->profile->dictionary, stall->thread)) {
+        g_array_remove_index(activities, found);
+        tid = UINT64_MAX;
     }
     moment->others = list_others(view, activities, pid_of(view, stall->thread), tid);
     return moment;
+}
+
+struct moment *moment_new(const struct view *view, uint32_t tid)
+{
+    return describe_moment(view, tid, 0);
+}
+
+struct moment *moment_new_of_stall(const struct view *view, const struct stall *stall)
+{
+    return describe_moment(view, tid_of(view, stall->thread), stall->stack);
 }
 
 void moment_free(struct moment *moment)

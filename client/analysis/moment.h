@@ -2,7 +2,7 @@
  * entry, so that a pool of a thousand takes one line. */
 #pragma once
 
-#include "client/model/view.h"
+#include "client/analysis/stalls.h"
 
 struct activity {
     bool is_wait;
@@ -30,7 +30,9 @@ struct moment {
     GArray *others;
 };
 
-/* `view` covers the time of the stall, and `tid` is thread_key() of the thread that stalled. */
-struct moment *moment_new(const struct view *view, uint64_t tid);
+/* `view` covers the time of the stall, and `tid` is the thread that stalled. */
+struct moment *moment_new(const struct view *view, uint32_t tid);
+/* For one of the view's own stalls, which may be a pool's. */
+struct moment *moment_new_of_stall(const struct view *view, const struct stall *stall);
 void moment_free(struct moment *moment);
 DEFINE_SCOPED(moment, moment_free)

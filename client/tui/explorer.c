@@ -158,6 +158,14 @@ static bool make_views(struct explorer *explorer, GError **error)
     return true;
 }
 
+uint64_t explorer_stall_kind(const struct view *view, const struct stall *stall)
+{
+    const struct dictionary *dictionary = view->profile->dictionary;
+    uint32_t process = dictionary_thread(dictionary, stall->thread)->process;
+    const char *name = dictionary_string(dictionary, dictionary_process(dictionary, process)->name);
+    return explorer_key(stall->reason, &(struct function){.name = name, .module = ""});
+}
+
 void explorer_choose_stall(struct explorer *explorer, const struct view *view,
                            const struct stall *stall)
 {
@@ -165,6 +173,7 @@ void explorer_choose_stall(struct explorer *explorer, const struct view *view,
     time_window_choose(window, stall_range(stall), explorer->bounds);
     explorer->stall = (struct stall_choice){
         .tid = dictionary_thread(view->profile->dictionary, stall->thread)->tid,
+        .kind = explorer_stall_kind(view, stall),
         .range = stall_range(stall),
         .began_earlier = stall->began_earlier,
         .is_ongoing = stall->is_ongoing,

@@ -84,6 +84,7 @@ struct cursor {
 /* Names a wait in a way that outlasts views and profiles. */
 struct stall_choice {
     uint32_t tid;       /* 0 in a pool */
+    uint64_t kind;      /* from explorer_stall_kind() */
     struct range range; /* empty if no stall is chosen */
     bool began_earlier; /* these two are as in struct stall */
     bool is_ongoing;
@@ -166,6 +167,8 @@ bool explorer_update(struct explorer *explorer, GError **error);
 /* True if waits are turned on. History's may still be loading. */
 bool explorer_has_waits(const struct explorer *explorer);
 
+/* Returns a key for a stall's program and reason, which a pool keeps. */
+uint64_t explorer_stall_kind(const struct view *view, const struct stall *stall);
 /* Makes the time of one of `view`'s stalls the chosen range. */
 void explorer_choose_stall(struct explorer *explorer, const struct view *view,
                            const struct stall *stall);

@@ -1,7 +1,6 @@
 #include "client/tui/stall-rows.h"
 
 #include "client/analysis/moment.h"
-#include "client/model/process-lives.h"
 #include "client/tui/rows.h"
 #include "client/tui/timeline-bar.h"
 #include "client/tui/tree-rows.h"
@@ -170,17 +169,20 @@ static void add_others(const struct builder *builder, const GArray *others)
 }
 
 /* A stall may be in a pool on the timeline, and have its thread in the panes' finer profile. */
-static uint64_t stalled_thread(const struct explorer *explorer, const struct view *view)
+static struct moment *find_moment(const struct explorer *explorer, const struct view *view)
 {
     if (explorer->stall.tid)
-        return explorer->stall.tid;
-    g_autoptr(GArray) stalls = stalls_find(view, G_MAXUINT);
+        return moment_new(view, explorer->stall.tid);
+    scoped(wait_frames) frames = wait_frames_new(view);
+    g_autoptr(GArray) stalls = stalls_list(view, frames);
+    const struct stall *longest = NULL;
     for (guint i = 0; i < stalls->len; i++) {
         const struct stall *stall = &g_array_index(stalls, struct stall, i);
-        if (stall->length_ns == range_length_ns(explorer->stall.range) && !stall->began_earlier)
-            return thread_key(view->profile->dictionary, stall->thread);
+        if (explorer_stall_kind(view, stall) == explorer->stall.kind &&
+            (!longest || stall->length_ns > longest->length_ns))
+            longest = stall;
     }
-    return 0;
+    return longest ? moment_new_of_stall(view, longest) : NULL;
 }
 
 int stall_rows_make(struct explorer *explorer)
@@ -193,7 +195,7 @@ int stall_rows_make(struct explorer *explorer)
     scoped(filters) filters = filters_of_moment(explorer);
     scoped(view) view =
         filters ? view_new(explorer->data.samples, filters, explorer->view->range, NULL) : NULL;
-    scoped(moment) moment = view ? moment_new(view, stalled_thread(explorer, view)) : NULL;
+    scoped(moment) moment = view ? find_moment(explorer, view) : NULL;
     if (!moment || !moment->stall.thread_count) {
         rows_add_note(explorer, INK_PLAIN, "The data no longer has this wait.");
         return 0;

@@ -24,14 +24,17 @@ class Past(NamedTuple):
 
 @pytest.fixture(scope="module")
 def past(binaries, build):
-    """two-phases ran beside 150 brief runs of another program, and full detail has expired."""
+    """two-phases ran beside 150 brief runs of another program, one brief process waited for a
+    lock, and full detail has expired."""
     phases, brief = build("two-phases.c"), build("spin.c", name="brief")
     with Testbed(binaries) as testbed:
         daemon = testbed.start_daemon("--detail-retention", "5s", "--frequency", 999)
         since = f"@{time.time():.3f}"
         runs = testbed.spawn("sh", "-c", f"for i in $(seq 150); do {brief} 0.005; done")
-        testbed.spawn(phases, 1.5, 0.5).finish()
+        locks = testbed.spawn("sh", "-c", "flock lock sleep 1 & sleep 0.2; flock lock true")
+        testbed.spawn(phases, 1.5, 0.2).finish()
         runs.finish()
+        locks.finish()
 
         def summary(*flags):
             return testbed.profctl.json("tree", "--process", "two-phases", *flags)["summary"]
@@ -64,6 +67,13 @@ def test_top_says_that_it_is_thinned_and_lists_a_pool(testbed, past):
         ui.wait_for("pooled +brief", without=r"\] +0 ")
         ui.press("t", *"---", "[", "}", "}", "}")
         ui.wait_for(" paused ", "! thinned", r"%.* parse ")
+
+
+def test_top_shows_the_stall_of_a_brief_process(testbed, past):
+    with open_top(testbed, *past.flags, "--process", "flock", "--reason", "lock") as ui:
+        ui.wait_for(" paused ", "^stalls .*■")
+        ui.press("l")
+        ui.wait_for("Stall 1: ", r"▸ lock .* flock (\[pooled\]|[1-9]\d*)$")
 
 
 def test_top_refuses_to_be_exact(testbed, profctl, past):

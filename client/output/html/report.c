@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "client/analysis/track-plan.h"
+#include "client/model/process-lives.h"
 #include "client/model/view-samples.h"
 #include "client/output/html/call-sites.h"
 #include "client/output/html/groupings.h"
@@ -14,7 +15,7 @@
 #include "client/output/html/wait-columns.h"
 #include "common/clock.h"
 
-/* As in page/thinning.js. */
+/* As in page/thinning.js, and in thread_key(). */
 #define FIRST_POOL_ID (UINT64_C(1) << 32)
 
 struct report {
@@ -43,12 +44,6 @@ static uint32_t process_index(struct report *report, const struct process *proce
 static const struct process *find_process(const struct report *report, uint32_t entry)
 {
     return process_tree_find(report->timeline->process_tree, entry);
-}
-
-/* Returns the process's PID or one of its TIDs, or for a pool the id that stands in for both. */
-static uint64_t page_id(const struct process *process, uint32_t id)
-{
-    return process->is_pool ? FIRST_POOL_ID + process->first_entry : id;
 }
 
 static uint32_t thread_index(struct report *report, uint32_t thread)
@@ -231,7 +226,8 @@ static void write_process(struct report *report, const struct process *process)
         json_write_string(json, "label", process->label);
     if (process->container)
         json_write_string(json, "container", process->container);
-    json_write_uint(json, "pid", page_id(process, process->pid));
+    json_write_uint(json, "pid",
+                    process->is_pool ? FIRST_POOL_ID + process->first_entry : process->pid);
     json_write_uint(json, "depth", process->depth);
     if (process->start_ns)
         json_write_int(json, "start", process->start_ns - report->since_ns);
@@ -255,7 +251,7 @@ static void write_processes(struct report *report)
         struct json_writer *json =
             begin_element(report, dictionary_string(report->dictionary, thread->name));
         const struct process *process = find_process(report, thread->process);
-        json_write_uint(json, "tid", page_id(process, thread->tid));
+        json_write_uint(json, "tid", thread_key(report->dictionary, id));
         json_write_uint(json, "process", process_index(report, process));
         json_begin_array(json, "tracks");
         json_write_uint(json, NULL, by_process->track_of_thread[id]);

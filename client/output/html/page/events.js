@@ -1,6 +1,6 @@
 // Finds the events and processes of the user's range and threads, and sums up the regions as
 // client/analysis/regions.c does.
-import { shownId } from "./thinning.js";
+import { isPool, shownId } from "./thinning.js";
 import { chosenThreads } from "./totals.js";
 
 /**
@@ -86,5 +86,6 @@ export function describeOwner({ processes, threads }, { process = -1, thread = -
   const { label, pid, container } = processes[process];
   const { name, tid = pid } = threads[thread] ?? {};
   const inside = container ? ` in ${container}` : "";
-  return `${label} ${shownId(pid)}${inside}${tid === pid ? "" : `, thread ${name} ${tid}`}`;
+  const which = tid === pid || isPool(tid) ? "" : `, thread ${name} ${tid}`;
+  return `${label} ${shownId(pid)}${inside}${which}`;
 }

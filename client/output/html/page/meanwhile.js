@@ -1,6 +1,7 @@
 // Sums up what the other threads did during a stall. The user's filters do not apply here, since
 // the thread that caused a stall is seldom among those that the user has chosen.
 import { compareFunctions } from "./data.js";
+import { isPool } from "./thinning.js";
 import { blamedPath } from "./wait-function.js";
 import { clipWait, IDLE_WAIT, reasonOf, SUMMED_WAIT } from "./waits.js";
 
@@ -20,7 +21,7 @@ export const RUNNING = -1;
 
 /** Returns the activities, the longest first.
  * @param {import("./data.js").Profile} profile @param {import("./stalls.js").Stall} stall */
-export function sumMeanwhile(profile, { tid, since, until }) {
+export function sumMeanwhile(profile, { tid, stack, since, until }) {
   const { sampleTime, sampleWeight, sampleStack, sampleThread, stackWaits, threads } = profile;
   /** @type {Map<string, Activity>} */
   const found = new Map();
@@ -29,7 +30,9 @@ export function sumMeanwhile(profile, { tid, since, until }) {
     const [thread, kind] = [sampleThread[i], stackWaits[sampleStack[i]]];
     if (sampleTime[i] >= until || (!kind && sampleTime[i] < since)) continue;
     const time = kind ? clipWait(profile, i, sampleWeight[i], since, until) : sampleWeight[i];
-    if (time <= 0 || threads[thread].tid === tid) continue;
+    // A pool's thread stands for many, so the rest of what it did counts among the others.
+    const isStalled = threads[thread].tid === tid && (!isPool(tid) || sampleStack[i] === stack);
+    if (time <= 0 || isStalled) continue;
     const { process } = threads[thread];
     const path = profile.stackPath[sampleStack[i]];
     const id = (blamed[path] ||= profile.tree.functionId[blamedPath(profile, path)]);

@@ -4,7 +4,7 @@ import { button, element, swatch } from "./dom.js";
 import { RUNNING, sumMeanwhile } from "./meanwhile.js";
 import { listMatches } from "./search.js";
 import { Table } from "./table.js";
-import { shownId } from "./thinning.js";
+import { isPool, shownId } from "./thinning.js";
 import { counted, milliseconds } from "./format.js";
 import { describeStall } from "./stall-lanes.js";
 import { stallOfThread } from "./stalls.js";
@@ -134,7 +134,8 @@ export class StallsScreen {
     if (fold) return foldLabel(this.#opened.has(key), `${fold}: ${count}`);
     const { label: owner, pid } = profile.processes[process];
     const { name, tid } = profile.threads[first];
-    const which = tids.size > 1 ? `, ${count}` : tid === pid ? "" : `, thread ${name} ${tid}`;
+    const only = tid === pid ? "" : `, thread ${name} ${tid}`;
+    const which = isPool(pid) ? "" : tids.size > 1 ? `, ${count}` : only;
     const info = profile.functions[id];
     const label = placeLabel(info, `${owner} ${shownId(pid)}${which}`, Boolean(found?.[id]));
     label.classList.toggle("inner", isIdle);

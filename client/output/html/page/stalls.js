@@ -86,5 +86,7 @@ export function findStalls(totals, choices) {
 
 /** @param {Stall[]} stalls @param {number} tid @param {number} time */
 export function stallOfThread(stalls, tid, time) {
-  return stalls.find((each) => each.tid === tid && each.since <= time && time < each.until);
+  // The stalls of a pool's thread can overlap.
+  const own = stalls.filter((each) => each.tid === tid && each.since <= time && time < each.until);
+  return own.find(({ since }) => since === time) ?? own.at(0);
 }
