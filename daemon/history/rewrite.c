@@ -9,6 +9,9 @@
 #include "daemon/history/segment-reader.h"
 #include "daemon/thinning/thinning.h"
 
+/* This bounds the memory of a rewrite. The daemon ends a segment well before it has as many. */
+#define MAX_ROWS 2000000
+
 void rewrite_free(struct rewrite *rewrite)
 {
     g_ptr_array_unref(rewrite->inputs);
@@ -16,8 +19,8 @@ void rewrite_free(struct rewrite *rewrite)
     g_free(rewrite);
 }
 
-/* Appends the input to `batch`. Returns false if another attempt, or a later release, may be able
- * to read more of it. */
+/* Appends the input to `batch`. Returns false if it is too large, or if another attempt or a later
+ * release may be able to read more of it. */
 static bool read_input(struct segment_reader *reader, struct segment *segment,
                        struct dictionary *dictionary, struct batch *batch)
 {
@@ -25,7 +28,8 @@ static bool read_input(struct segment_reader *reader, struct segment *segment,
     segment_reader_start(reader, &read, dictionary);
     g_autoptr(GError) error = NULL;
     while (segment_reader_read(reader, batch, &error))
-        continue;
+        if (batch->samples->len + batch->events->len > MAX_ROWS)
+            return false;
     return !error || (error->code < 0 && error->code != ERROR_TOO_NEW);
 }
 

@@ -52,9 +52,9 @@ struct store {
 
     struct rewriter *rewriter; /* NULL if history is not thinned */
     struct outcome outcome;
-    bool is_unsynced;          /* a job has been given bytes since the last sync began */
-    struct blocking_job *sync; /* NULL unless one is running */
-    int64_t sync_start_us;     /* monotonic */
+    bool is_unsynced; /* a job has been given bytes since the last sync began */
+    bool is_syncing;
+    int64_t sync_start_us; /* monotonic */
 
     struct segment_writer *writer; /* NULL between segments */
     int64_t until_ns;              /* of the last append */
@@ -74,6 +74,7 @@ struct store {
 };
 
 static const struct queue_type history_queue = {.max_threads = 1};
+static const struct queue_type sync_queue = {.max_threads = 1};
 
 static void copy_usage(struct store *store)
 {
@@ -183,7 +184,7 @@ static void finish_job(void *context, void *data);
 
 static bool is_sync_due(const struct store *store)
 {
-    return store->is_unsynced && !store->sync &&
+    return store->is_unsynced && !store->is_syncing &&
            g_get_monotonic_time() - store->sync_start_us >= SYNC_INTERVAL_US;
 }
 
@@ -221,18 +222,18 @@ static void start_job(struct store *store)
 
 static void finish_sync(void *context, void *)
 {
-    ((struct store *)context)->sync = NULL;
+    ((struct store *)context)->is_syncing = false;
 }
 
 /* A sync can take seconds on a busy disk, so writes and queries do not wait for it. Takes ownership
  * of `fds`. */
 static void start_sync(struct store *store, GArray *fds)
 {
-    static const struct queue_type queue = {.max_threads = 1};
     static const struct job_type type = {(void (*)(void *))archive_sync, finish_sync,
-                                         (void (*)(void *))g_array_unref, .queue = &queue};
+                                         (void (*)(void *))g_array_unref, .queue = &sync_queue};
     store->sync_start_us = store->job_start_us;
-    store->sync = blocking_pool_start(store->pool, (uintptr_t)store, &type, fds, store);
+    store->is_syncing = true;
+    blocking_pool_start(store->pool, (uintptr_t)store, &type, fds, store);
 }
 
 static void on_rewritten(void *context, struct rewrite *rewrite, int status)
@@ -362,6 +363,8 @@ struct archive *store_wait(struct store *store)
     start_job(store);
     while (!blocking_pool_drain(store->pool, &history_queue, (uintptr_t)store, 1000))
         describe_stall(store);
+    while (store->is_syncing)
+        blocking_pool_drain(store->pool, &sync_queue, (uintptr_t)store, 1000);
     archive_index(store->archive)->epoch_ns = clock_epoch_ns();
     return store->archive;
 }
@@ -374,8 +377,6 @@ void store_free(struct store *store)
     if (store->writer)
         end_segment(store, NULL);
     archive_free(store_wait(store));
-    if (store->sync)
-        blocking_job_cancel(store->sync);
     g_free((char *)store->usage.error);
     g_free(store->directory);
     g_free(store);

@@ -61,6 +61,7 @@ void recorder_flush(struct recorder *recorder)
     int64_t until_ns = sampling_control_report(recorder->control);
     struct batch_update update = pipeline_finish_batch(recorder->pipeline, until_ns);
     recorder->segment.samples += update.batch->samples->len;
+    recorder->segment.events += update.batch->events->len;
     for (size_t i = 0; i < recorder->subscriptions->len; i++) {
         const struct subscription *each = subscription_at(recorder, i);
         each->subscriber->on_batch(each->context, &update);

@@ -9,7 +9,8 @@
 struct segment_policy {
     int64_t since_ns;
     int64_t full_since_ns; /* 0 until the segment is full */
-    uint64_t samples;      /* counted by the caller */
+    uint64_t samples;      /* counted by the caller, as are events */
+    uint64_t events;
 };
 
 enum segment_action {

@@ -25,7 +25,11 @@ A flag overrides the setting of the same name in *profd.conf*(5), which gives th
 	Samples per second on each busy CPU. The default is 99.
 
 *--retention* _DURATION_
-	Keep history this long. The default is 24h.
+	Keep history this long. The default is 30d.
+
+*--detail-retention* _DURATION_
+	Keep every sample this long, and only thinned history after that. The default is *--retention* if
+	that is set, or else 24h.
 
 *--max-size* _SIZE_
 	Keep at most this much history. The default is 256M for each CPU, but at most a tenth of the

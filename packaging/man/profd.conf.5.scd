@@ -20,10 +20,15 @@ A line is _name_ = _value_, a comment that starts with *#* or *;*, or the option
 
 *retention* = _DURATION_
 	How long history is kept, from 1s to 100 years. The value needs a unit, as in 90m, 24h or 7d. The
-	default is 24h.
+	default is 30d. Nothing older is kept, in full or thinned.
+
+*detail-retention* = _DURATION_
+	How long every sample is kept, at most *retention*. Older history is thinned: totals by program stay
+	exact, and shares within a program become estimates. The default is *retention* if that is set, or
+	else 24h.
 
 *max-size* = _SIZE_
-	The maximum size of history, from 64K to 1024T; the oldest history is deleted first. K, M, G and T
+	The maximum size of history, from 64K to 1024T. Detail is deleted before age. K, M, G and T
 	are powers of 1024, so 1g, 1GB and 1GiB are the same. The default is 256M for each CPU, but at most
 	a tenth of the file system.
 
@@ -49,10 +54,11 @@ A line is _name_ = _value_, a comment that starts with *#* or *;*, or the option
 
 # EXAMPLE
 
-A week of history, in at most 4 GiB:
+Three months of history, two days of it in full, in at most 4 GiB:
 
 ```
-retention = 7d
+retention = 90d
+detail-retention = 2d
 max-size = 4G
 ```
 

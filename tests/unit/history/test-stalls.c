@@ -86,7 +86,7 @@ static void add_ballast(struct fixture *fixture)
 
 static void test_oldest_is_dropped_counted_and_shown(struct fixture *fixture)
 {
-    const int64_t seconds = 70;
+    const int64_t seconds = 90;
     fixture->skips_waiting = true;
     fixture_open(fixture);
     fixture_record(fixture, 1);
