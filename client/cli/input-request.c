@@ -33,7 +33,7 @@ struct plan {
 };
 
 static const struct plan plans[] = {
-    [INPUT_STACKS] = {HISTORY_ENOUGH_SAMPLES, TIMES_NONE},
+    [INPUT_STACKS] = {HISTORY_ENOUGH_SAMPLES, TIMES_NONE, .uses_ids = false},
     [INPUT_THREAD_STACKS] = {HISTORY_ENOUGH_SAMPLES, TIMES_NONE, .uses_ids = true},
     [INPUT_SAMPLES] = {HISTORY_ENOUGH_SAMPLES, TIMES_SLICES, .uses_ids = true,
                        .uses_lifecycle = true},
