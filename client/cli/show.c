@@ -27,6 +27,8 @@ void show_why_empty(const struct view *view)
         return;
     g_autofree char *reason = view_description_why_empty(view);
     command_note("%s", reason);
+    if (view->summary.thinning.hides_selection || view->summary.thinning.merged_regions)
+        return;
     if (!view->profile->from_file && !view->filters->wall && view->summary.data_ns &&
         view->profile->extent != EXTENT_RUN && !selection_is_empty(view->filters->selection))
         command_note("A program that hangs uses no CPU: `profctl waits` shows where it waited.");

@@ -78,7 +78,8 @@ def test_exact_merges_samples_without_changing_the_answer(history, profctl):
 
 def test_totals_by_program_stay_exact(history, profctl):
     assert totals(profctl, *ALL) == history.exact.totals
-    assert cpu_ns(profctl, *ALL, "--pid", history.busy) == history.exact.totals["split"]
+    busy = ["--pid", history.busy]
+    assert cpu_ns(profctl, *ALL, *busy) == cpu_ns(profctl, "-i", "exact.profd", *busy)
     summary = profctl.json("functions", *ALL, "--process", "split")["summary"]
     assert summary["thinned"] > 2 and summary["resolution_ns"] and not summary["thinned_error_ns"]
     assert round(summary["samples"] * summary["thinned"]) == \
@@ -185,7 +186,7 @@ def test_times_find_events_in_thinned_history(history, profctl):
 
 
 def test_a_diff_with_the_detail_finds_no_change(history, profctl):
-    flags = ["exact.profd", "1h..mark:old", "--process", "split", "--per", "run"]
+    flags = ["exact.profd", "1h..", "--process", "split", "--per", "run"]
     answer = profctl.json("diff", *flags, "--fail-above", 1, "--min", 0)
     assert answer["cpu"]["change_ns"] == 0
     # Two standard deviations of 3,000 samples on each side.
@@ -198,7 +199,7 @@ def test_a_diff_with_the_detail_finds_no_change(history, profctl):
 def test_push_sends_a_thinned_backlog(history, profctl):
     shutil.copy(BUILD / "profd-push", history.testbed.binaries)
     with Store() as store:
-        push = ["push", store.url, "--once", *ALL, "--interval", "10m", "--cursor"]
+        push = ["push", store.url, *ALL, "--until", "2s", "--interval", "2h", "--cursor"]
         assert "drop --exact" in profctl(*push, "a", "--exact", status=1, env=DIRECT).errors
         profctl(*push, "b", env=DIRECT)
         assert sum(upload.cpu_ns for upload in store.of("split")) == history.exact.totals["split"]
