@@ -111,8 +111,9 @@ struct history_job input_job(const struct filters *filters, enum input_need need
     enum times times = make_plan(filters, need).times;
     shown = (struct range){MAX(shown.since_ns, asked.since_ns), MIN(shown.until_ns, now_ns)};
     if (filters->exact && times == TIMES_NONE)
-        job.merger = sample_merger_new(shown, 0);
+        job.merger =
+            sample_merger_new((struct merging){shown, .ignores_ids = job.request.pools_processes});
     else if (filters->exact && times == TIMES_SLICES && length_ns(asked, now_ns) > SHORT_RANGE_NS)
-        job.merger = sample_merger_new(shown, TIME_SLICES);
+        job.merger = sample_merger_new((struct merging){shown, .slices = TIME_SLICES});
     return job;
 }

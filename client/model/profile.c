@@ -207,7 +207,7 @@ bool profile_add_record(struct profile *profile, const Profd__Record *record, GE
     if (is_chunk) {
         bool is_whole = add_chunk(profile, record->chunk, error);
         if (profile->merger)
-            sample_merger_merge(profile->merger, profile->batch->samples);
+            sample_merger_merge(profile->merger, profile->batch->samples, profile->dictionary);
         return is_whole;
     }
 

@@ -7,7 +7,7 @@
 #define BLOCK_SAMPLES 64
 
 struct slot {
-    uint32_t thread;
+    uint32_t owner;
     uint32_t stack;
     uint32_t flags;
     uint32_t slice;
@@ -15,19 +15,21 @@ struct slot {
 };
 
 struct sample_merger {
-    struct range range;
-    uint32_t slices;
+    struct merging merging;
     int64_t slice_ns; /* 0 without slices, or before the first sample */
     struct intern_table slots;
+    struct intern_table programs; /* struct process_entry, without ids, parents and times */
+    GArray *owners; /* uint32_t, by thread id: its program with `ignores_ids`, or else itself */
     GArray *squared_weights; /* double, for each sample that has been through the merger */
 };
 
-struct sample_merger *sample_merger_new(struct range range, uint32_t slices)
+struct sample_merger *sample_merger_new(struct merging merging)
 {
     struct sample_merger *merger = g_new(struct sample_merger, 1);
-    *merger = (struct sample_merger){range, slices,
+    *merger = (struct sample_merger){merging, .owners = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                                      .squared_weights = g_array_new(FALSE, FALSE, sizeof(double))};
     intern_table_init(&merger->slots, sizeof(struct slot));
+    intern_table_init(&merger->programs, sizeof(struct process_entry));
     return merger;
 }
 
@@ -36,30 +38,54 @@ void sample_merger_free(struct sample_merger *merger)
     if (!merger)
         return;
     intern_table_clear(&merger->slots);
+    intern_table_clear(&merger->programs);
+    g_array_unref(merger->owners);
     g_array_unref(merger->squared_weights);
     g_free(merger);
 }
 
+static uint32_t find_program(struct sample_merger *merger, const struct dictionary *dictionary,
+                             uint32_t thread)
+{
+    struct process_entry key =
+        *dictionary_process(dictionary, dictionary_thread(dictionary, thread)->process);
+    key.start_ns = key.since_ns = key.pid = key.parent = 0;
+    memset(key.nested, 0, sizeof key.nested);
+    uint32_t hash = intern_table_hash(&merger->programs, &key, sizeof key);
+    return intern_table_find(&merger->programs, &key, sizeof key, hash, intern_table_starts_with)
+               ?: intern_table_insert(&merger->programs, &key, hash);
+}
+
+static void add_owners(struct sample_merger *merger, const struct dictionary *dictionary)
+{
+    for (uint32_t id = merger->owners->len; id <= dictionary_count(dictionary, ENTRY_THREAD);
+         id++) {
+        uint32_t owner = merger->merging.ignores_ids ? find_program(merger, dictionary, id) : id;
+        g_array_append_val(merger->owners, owner);
+    }
+}
+
 static bool can_merge(const struct sample_merger *merger, const struct sample *sample)
 {
-    return !(sample->flags & SAMPLE_OFF_CPU) && sample->time_ns >= merger->range.since_ns &&
-           sample->time_ns < merger->range.until_ns;
+    return !(sample->flags & SAMPLE_OFF_CPU) && sample->time_ns >= merger->merging.range.since_ns &&
+           sample->time_ns < merger->merging.range.until_ns;
 }
 
 /* A range may begin long before history does, so the first sample sets the length of a slice. */
 static uint32_t find_slice(struct sample_merger *merger, const struct sample *sample)
 {
-    if (!merger->slices || !can_merge(merger, sample))
+    if (!merger->merging.slices || !can_merge(merger, sample))
         return 0;
     if (!merger->slice_ns)
-        merger->slice_ns = MAX((merger->range.until_ns - sample->time_ns) / merger->slices, 1);
-    return (uint32_t)((sample->time_ns - merger->range.since_ns) / merger->slice_ns);
+        merger->slice_ns =
+            MAX((merger->merging.range.until_ns - sample->time_ns) / merger->merging.slices, 1);
+    return (uint32_t)((sample->time_ns - merger->merging.range.since_ns) / merger->slice_ns);
 }
 
 static struct slot slot_of(struct sample_merger *merger, const struct sample *sample)
 {
     return (struct slot){
-        .thread = sample->thread,
+        .owner = g_array_index(merger->owners, uint32_t, sample->thread),
         .stack = sample->stack,
         .flags = sample->flags,
         .slice = find_slice(merger, sample),
@@ -75,6 +101,8 @@ static bool absorb(const struct sample_merger *merger, struct sample *sum,
     sum->count = sample_represents(sum) + 1;
     sum->stolen_us += sample->stolen_us;
     sum->weight_ns += sample->weight_ns;
+    if (sample->time_ns >= sum->time_ns)
+        sum->thread = sample->thread;
     if (merger->slice_ns)
         sum->time_ns += (sample->time_ns - sum->time_ns) / sum->count;
     else
@@ -118,8 +146,10 @@ static void add_block(struct sample_merger *merger, struct sample *samples, guin
         add_sample(merger, samples, samples[first + i], keys[i], hashes[i]);
 }
 
-void sample_merger_merge(struct sample_merger *merger, GArray *samples)
+void sample_merger_merge(struct sample_merger *merger, GArray *samples,
+                         const struct dictionary *dictionary)
 {
+    add_owners(merger, dictionary);
     for (guint first = merger->squared_weights->len; first < samples->len; first += BLOCK_SAMPLES)
         add_block(merger, (struct sample *)samples->data, first,
                   MIN(samples->len - first, BLOCK_SAMPLES));
@@ -139,5 +169,6 @@ double sample_merger_squared_weights(const struct sample_merger *merger, guint i
 
 size_t sample_merger_bytes(const struct sample_merger *merger)
 {
-    return intern_table_bytes(&merger->slots) + merger->squared_weights->len * sizeof(double);
+    return intern_table_bytes(&merger->slots) + intern_table_bytes(&merger->programs) +
+           merger->squared_weights->len * sizeof(double);
 }

@@ -199,7 +199,7 @@ def test_a_diff_with_the_detail_finds_no_change(history, profctl):
 def test_push_sends_a_thinned_backlog(history, profctl):
     shutil.copy(BUILD / "profd-push", history.testbed.binaries)
     with Store() as store:
-        push = ["push", store.url, *ALL, "--until", "2s", "--interval", "2h", "--cursor"]
+        push = ["push", store.url, *ALL, "--until", "2s", "--interval", "10m", "--cursor"]
         assert "drop --exact" in profctl(*push, "a", "--exact", status=1, env=DIRECT).errors
         profctl(*push, "b", env=DIRECT)
         assert sum(upload.cpu_ns for upload in store.of("split")) == history.exact.totals["split"]

@@ -264,7 +264,8 @@ static void add_varied(struct fixture *fixture)
         sample->flags = i % 7 ? 0 : SAMPLE_INCOMPLETE;
         sample->stolen_us = i % 1000 ? 3 : UINT32_MAX - 10;
         if (fixture->profile->merger && (i % 300 == 0 || i == 4999))
-            sample_merger_merge(fixture->profile->merger, fixture->profile->batch->samples);
+            sample_merger_merge(fixture->profile->merger, fixture->profile->batch->samples,
+                                fixture->profile->dictionary);
     }
 }
 
@@ -273,7 +274,7 @@ static void test_merging_changes_no_answer(void)
     scoped(fixture) plain = fixture_new();
     scoped(fixture) merged = fixture_new();
     struct range range = {FIXTURE_START_NS, FIXTURE_START_NS + 9990 * NS_PER_MS};
-    merged->profile->merger = sample_merger_new(range, 0);
+    merged->profile->merger = sample_merger_new((struct merging){.range = range});
     add_varied(plain);
     add_varied(merged);
     set(plain, "until", "+9990ms");
@@ -300,13 +301,31 @@ static void test_merging_keeps_slices_of_time_apart(void)
     scoped(fixture) plain = fixture_new();
     scoped(fixture) merged = fixture_new();
     merged->profile->merger =
-        sample_merger_new((struct range){0, FIXTURE_START_NS + 10 * NS_PER_S}, 10);
+        sample_merger_new((struct merging){{0, FIXTURE_START_NS + 10 * NS_PER_S}, .slices = 10});
     add_varied(plain);
     add_varied(merged);
     g_assert_cmpuint(merged->profile->batch->samples->len, <, 120);
     set(plain, "since", "+3s");
     set(merged, "since", "+3s");
     g_assert_cmpint(fixture_view(merged)->summary.cpu_ns, ==, fixture_view(plain)->summary.cpu_ns);
+}
+
+static void test_merging_may_ignore_ids_but_not_owners(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    struct profile *profile = fixture->profile;
+    profile->merger = sample_merger_new((struct merging){{0, INT64_MAX}, .ignores_ids = true});
+    for (uint32_t pid = 1; pid <= 100; pid++) {
+        struct process_entry process = {.pid = pid, .start_ns = pid, .uid = pid <= 30 ? 7 : 8};
+        struct thread_entry thread = {dictionary_add_process(profile->dictionary, &process),
+                                      .tid = pid};
+        fixture_add(fixture, "app;main", 1)->thread =
+            dictionary_add_thread(profile->dictionary, &thread);
+        sample_merger_merge(profile->merger, profile->batch->samples, profile->dictionary);
+    }
+    g_assert_cmpuint(profile->batch->samples->len, ==, 2);
+    set(fixture, "uid", "7");
+    g_assert_cmpuint(fixture_view(fixture)->summary.samples, ==, 30);
 }
 
 int main(int argc, char **argv)
@@ -334,5 +353,7 @@ int main(int argc, char **argv)
     g_test_add_func("/thinned-views/merging-changes-no-answer", test_merging_changes_no_answer);
     g_test_add_func("/thinned-views/merging-keeps-slices-of-time-apart",
                     test_merging_keeps_slices_of_time_apart);
+    g_test_add_func("/thinned-views/merging-may-ignore-ids-but-not-owners",
+                    test_merging_may_ignore_ids_but_not_owners);
     return g_test_run();
 }
