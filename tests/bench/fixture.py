@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import namespace
 from harness.process import Argument
 from harness.programs import Programs
-from harness.testbed import BUILD, Daemon, Testbed, copy_binaries, public_folder
+from harness.testbed import Testbed, copy_binaries, public_folder
 
 DEBUG_FILES = "/usr/lib/debug"
 ROUNDS = 3
@@ -22,12 +22,6 @@ class Bench:
 
     def testbed(self) -> Testbed:
         return Testbed(self.binaries)
-
-    def start_on_synthetic_history(self, testbed: Testbed, hours: float, cpus: int) -> Daemon:
-        state_dir = testbed.socket.with_suffix(".state")
-        state_dir.mkdir()
-        testbed.spawn(BUILD / "tests/bench/synthetic-history", state_dir, hours, cpus).finish()
-        return testbed.start_daemon("--max-size", "100G", "--retention", "2d")
 
     @contextlib.contextmanager
     def without_debug_files(self) -> Iterator[None]:

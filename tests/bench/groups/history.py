@@ -4,6 +4,7 @@ import statistics
 import time
 from collections.abc import Iterator
 
+from bench import synthetic
 from bench.fixture import Bench
 from bench.table import Row
 from harness import workloads
@@ -11,6 +12,7 @@ from harness.testbed import Testbed
 
 RUNS = 15
 BUSY_CPUS = 16
+REACHES = (0.2, 1, 4)
 
 
 def dump_milliseconds(testbed: Testbed, *flags: str) -> float:
@@ -24,11 +26,9 @@ def dump_milliseconds(testbed: Testbed, *flags: str) -> float:
 
 def synthetic_milliseconds(bench: Bench, hours: float) -> float:
     with bench.testbed() as testbed:
-        until = time.time()
-        bench.start_on_synthetic_history(testbed, hours, BUSY_CPUS)
-        # The last ten seconds of the busy machine, not of this idle one.
-        moments = [time.strftime("%F %T", time.localtime(until - ago)) for ago in (10, 0)]
-        return dump_milliseconds(testbed, "--since", moments[0], "--until", moments[1])
+        history = synthetic.generate(testbed, testbed.folder / "history", hours, BUSY_CPUS, REACHES)
+        history.start_daemon(testbed)
+        return dump_milliseconds(testbed, *history.last(10))
 
 
 def measure(bench: Bench) -> Iterator[Row]:
