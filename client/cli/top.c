@@ -141,6 +141,7 @@ static struct feed_request request_for_panes(const struct explorer *explorer)
         .range = range_length_ns(window->chosen) ? with_context(window, has_waits) : window->span,
         .follows = window->follows,
         .wall = has_waits,
+        .regions = explorer->data.given->regions->len || explorer->choices.filters->regions->len,
         .exact = explorer->data.given->exact || explorer->choices.filters->exact,
     };
 }
@@ -166,8 +167,8 @@ static bool advance_feeds(struct session *session, bool refresh)
     const struct feed_request nothing = {0};
     struct feed_request panes = request_for_panes(explorer);
     bool has_chosen = range_length_ns(window->chosen) > 0;
-    feed_want(session->span,
-              has_chosen ? (struct feed_request){window->span, .wall = panes.wall} : panes);
+    struct feed_request bar = {window->span, .wall = panes.wall, .regions = panes.regions};
+    feed_want(session->span, has_chosen ? bar : panes);
     bool has_new_samples = feed_advance(session->span, refresh);
     feed_want(session->detail, has_chosen && !feed_has(session->span, panes) ? panes : nothing);
     has_new_samples |= feed_advance(session->detail, false);
@@ -267,15 +268,15 @@ static int explore(const struct options *options, const struct input *input, cha
     if (!canvas)
         return 0;
 
-    const struct filters *given = options->filters;
-    scoped(feed) span = options->input ? NULL : feed_new(options->socket, given, FEED_SAMPLES);
-    scoped(feed) detail = span ? feed_new(options->socket, given, FEED_SAMPLES) : NULL;
-    scoped(feed) totals = span ? feed_new(options->socket, given, FEED_TOTALS) : NULL;
+    const struct selection *selection = options->filters->selection;
+    scoped(feed) span = options->input ? NULL : feed_new(options->socket, selection, FEED_SAMPLES);
+    scoped(feed) detail = span ? feed_new(options->socket, selection, FEED_SAMPLES) : NULL;
+    scoped(feed) totals = span ? feed_new(options->socket, selection, FEED_TOTALS) : NULL;
     struct source_places places = {.folders = source_folders, .namer = options->namer};
     struct explorer_data data = {
         .samples = input->profile,
         .span_samples = input->profile,
-        .given = given,
+        .given = options->filters,
         .source_places = &places,
         .origin = input->origin,
         .view_path = view_path,

@@ -33,7 +33,7 @@ struct load {
 
 struct feed {
     const char *socket_path;
-    const struct filters *filters;
+    const struct selection *selection;
     enum feed_kind kind;
     struct feed_request wanted;
     bool is_loading;
@@ -47,10 +47,11 @@ struct feed {
     int64_t start_at_ns; /* CLOCK_BOOTTIME of the next load; 0 if none is due */
 };
 
-struct feed *feed_new(const char *socket_path, const struct filters *filters, enum feed_kind kind)
+struct feed *feed_new(const char *socket_path, const struct selection *selection,
+                      enum feed_kind kind)
 {
     struct feed *feed = g_new(struct feed, 1);
-    *feed = (struct feed){.socket_path = socket_path, .filters = filters, .kind = kind};
+    *feed = (struct feed){.socket_path = socket_path, .selection = selection, .kind = kind};
     return feed;
 }
 
@@ -136,13 +137,13 @@ static void ask_history(struct feed *feed, struct range range, GError **error)
     struct history_request request = {
         .since_ns = MAX(range.since_ns, 1),
         .until_ns = range.until_ns,
-        .selection = feed->filters->selection,
+        .selection = feed->selection,
         .detail = feed->kind == FEED_TOTALS ? DETAIL_TOTALS : DETAIL_SAMPLES,
         .wall = feed->wanted.wall,
         .enough_samples = enough_samples(feed),
         .exact = feed->wanted.exact,
         .no_lifecycle = length_of(range) > TIMELINE_SAMPLES_MAX_NS,
-        .no_regions = length_of(range) > TIMELINE_SAMPLES_MAX_NS && !feed->filters->regions->len,
+        .no_regions = length_of(range) > TIMELINE_SAMPLES_MAX_NS && !feed->wanted.regions,
     };
     feed->load.history = history_ask(feed->socket_path, request, error);
     feed->load.profile = profile_new();

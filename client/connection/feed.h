@@ -15,8 +15,9 @@
  */
 #pragma once
 
-#include "client/filter/filters.h"
+#include "client/filter/time-spec.h"
 #include "client/model/profile.h"
+#include "common/selection.h"
 
 enum feed_kind {
     FEED_SAMPLES,
@@ -27,11 +28,13 @@ struct feed_request {
     struct range range; /* nothing is loaded for an empty one */
     bool follows;       /* only the range's length matters, and the range ends at the present */
     bool wall;          /* waits too */
+    bool regions;       /* a filter needs them */
     bool exact;         /* full detail, or else a problem */
 };
 
-/* Borrows `socket_path` and `filters`, which are the command line's. */
-struct feed *feed_new(const char *socket_path, const struct filters *filters, enum feed_kind kind);
+/* Borrows `socket_path` and `selection`. */
+struct feed *feed_new(const char *socket_path, const struct selection *selection,
+                      enum feed_kind kind);
 void feed_free(struct feed *feed);
 DEFINE_SCOPED(feed, feed_free)
 

@@ -45,6 +45,20 @@ struct short_text format_duration(int64_t duration_ns)
     return format_printf("%" PRId64 "d %" PRId64 "h", seconds / 86400, seconds / 3600 % 24);
 }
 
+struct short_text format_period(int64_t period_ns)
+{
+    static const struct {
+        int64_t length_ns;
+        const char *name;
+    } units[] = {{3600 * NS_PER_S, "h"}, {60 * NS_PER_S, "min"}, {NS_PER_S, "s"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
+        int64_t count = period_ns / units[i].length_ns;
+        if (count && count < 60 && period_ns % units[i].length_ns == 0)
+            return format_printf("%" PRId64 " %s", count, units[i].name);
+    }
+    return format_duration(period_ns);
+}
+
 struct short_text format_milliseconds(int64_t duration_ns)
 {
     uint64_t size_ns = duration_ns < 0 ? -(uint64_t)duration_ns : (uint64_t)duration_ns;

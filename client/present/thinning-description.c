@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "client/present/format.h"
-#include "common/clock.h"
 
 static struct short_text format_factor(const struct thinning *thinning)
 {
@@ -27,24 +26,6 @@ static struct short_text format_error(const struct view *view)
     return result;
 }
 
-static struct short_text format_cell(int64_t cell_ns)
-{
-    bool is_hours = cell_ns % (3600 * NS_PER_S) == 0;
-    bool is_minutes = cell_ns % (60 * NS_PER_S) == 0;
-    if (cell_ns % NS_PER_S)
-        return format_duration(cell_ns);
-    struct short_text result;
-    g_snprintf(result.text, sizeof result.text, "%" G_GINT64_FORMAT " %s",
-               cell_ns / NS_PER_S /
-                   (is_hours     ? 3600
-                    : is_minutes ? 60
-                                 : 1),
-               is_hours     ? "h"
-               : is_minutes ? "min"
-                            : "s");
-    return result;
-}
-
 static void append_samples(GString *text, const struct view *view)
 {
     const struct thinning *thinning = &view->summary.thinning;
@@ -58,7 +39,7 @@ static void append_samples(GString *text, const struct view *view)
         g_string_append(text, "totals by program are exact");
     if (!thinning->splits_processes && thinning->total_variance > 0)
         g_string_append_printf(text, " except within %s of the range's ends",
-                               format_cell(thinning->cut_cell_ns).text);
+                               format_period(thinning->cut_cell_ns).text);
 }
 
 static bool has_pools(const struct view *view)
@@ -83,12 +64,12 @@ char *thinning_description(const struct view *view)
         g_string_append(text, "thinned history, which kept every one of these samples");
     else
         g_string_append_printf(text, "thinned history: CPU time by program is exact for each %s",
-                               format_cell(thinning->resolution_ns).text);
+                               format_period(thinning->resolution_ns).text);
     if (has_pools(view))
         g_string_append(text, "; brief processes are pooled");
     if (view->profile->wall && thinning->resolution_ns)
         g_string_append_printf(text, "; all but the longest waits are summed over up to %s",
-                               format_cell(thinning->resolution_ns).text);
+                               format_period(thinning->resolution_ns).text);
     if (!view->profile->from_file)
         g_string_append(text, "; --exact reads full detail, while history has it");
     return g_string_free(text, FALSE);

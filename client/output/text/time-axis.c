@@ -75,23 +75,6 @@ struct short_text time_axis_dated_label(const struct time_axis *axis, int64_t ti
     return format_clock("%m-%d %H:%M:%S", time_ns, is_short ? 3 : 0);
 }
 
-struct short_text time_axis_period(int64_t period_ns)
-{
-    static const struct {
-        int64_t length_ns;
-        const char *name;
-    } units[] = {{NS_PER_HOUR, "h"}, {NS_PER_MINUTE, "min"}, {NS_PER_S, "s"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
-        int64_t count = period_ns / units[i].length_ns;
-        if (!count || count >= 60 || period_ns % units[i].length_ns)
-            continue;
-        struct short_text result;
-        g_snprintf(result.text, sizeof result.text, "%" PRId64 " %s", count, units[i].name);
-        return result;
-    }
-    return format_duration(period_ns);
-}
-
 static struct short_text flag_value(const struct time_axis *axis, int64_t time_ns, int64_t unit_ns,
                                     bool round_up)
 {

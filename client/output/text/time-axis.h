@@ -19,9 +19,6 @@ struct short_text time_axis_label(const struct time_axis *axis, int64_t time_ns)
 struct short_text time_axis_dated_label(const struct time_axis *axis, int64_t time_ns,
                                         int64_t now_ns);
 
-/* Like format_duration(), but gives round lengths as "10 s", "2 min" or "24 h". */
-struct short_text time_axis_period(int64_t period_ns);
-
 /* Returns "--since … --until …", which needs no shell quoting. The flags cover at least `range`. */
 struct short_text time_axis_flags(const struct time_axis *axis, struct range range);
 

@@ -54,7 +54,7 @@ static void find_gaps(struct chart *chart)
 
 static void describe_columns(const struct timeline *timeline, GString *text)
 {
-    struct short_text period = time_axis_period(timeline->period_ns);
+    struct short_text period = format_period(timeline->period_ns);
     g_string_printf(text, "A column is %s", format_duration(timeline->bucket_ns).text);
     if (timeline->kind != TRACK_NAME)
         g_string_append_c(text, '.');
@@ -135,7 +135,7 @@ static void print_peak(const struct chart *chart, struct peak peak, int64_t peri
     g_string_printf(line, "Peak of %s%s", chart_format_load(peak.load).text,
                     peak.load < 1.995 ? " of a CPU" : "");
     if (timeline->kind == TRACK_NAME && timeline->period_ns > TOTAL_PERIOD_NS)
-        g_string_append_printf(line, " over %s", time_axis_period(period_ns).text);
+        g_string_append_printf(line, " over %s", format_period(period_ns).text);
     if (timeline->period_ns && period_ns > LONG_PEAK_NS)
         g_string_append(line, "; a timeline of this range may have more detail");
     g_string_append_c(line, ':');
