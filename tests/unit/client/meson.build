@@ -6,6 +6,7 @@ foreach name : [
   'diff',
   'diff-waits',
   'exports',
+  'feed',
   'function-identity',
   'grouping',
   'json-writer',
