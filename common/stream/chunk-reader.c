@@ -16,8 +16,6 @@
 struct chunk_reader {
     struct dictionary *dictionary;
     int64_t shift_ns;
-    int64_t since_ns;
-    int64_t until_ns;
     uint32_t numbering;
     struct id_map maps[ENTRY_KIND_COUNT];
     uint32_t lost[ENTRY_KIND_COUNT]; /* the dictionary's "[lost]" entries; 0 until needed */
@@ -35,14 +33,7 @@ struct chunk_reader *chunk_reader_new(struct dictionary *dictionary, int64_t shi
     reader->dictionary = dictionary;
     reader->shift_ns = shift_ns;
     reader->steps = g_array_new(FALSE, FALSE, sizeof(struct step_row));
-    chunk_reader_set_range(reader, INT64_MIN, INT64_MAX);
     return reader;
-}
-
-void chunk_reader_set_range(struct chunk_reader *reader, int64_t since_ns, int64_t until_ns)
-{
-    reader->since_ns = since_ns;
-    reader->until_ns = until_ns;
 }
 
 static void forget_ids(struct chunk_reader *reader)
@@ -421,29 +412,16 @@ static void read_samples(struct chunk_reader *reader, GArray *out)
     int64_t weight_unit_ns = (int64_t)reader->chunk->samples->weight_unit_ns;
     require(reader, time_unit_ns > 0 && weight_unit_ns > 0, "a unit is out of range");
 
-    struct sample *end = samples;
     for (struct sample *sample = samples; sample < samples + count; sample++) {
+        if (samples + count - sample > PREFETCH_ROWS)
+            __builtin_prefetch(
+                id_map_find(&reader->maps[ENTRY_STACK], sample[PREFETCH_ROWS].stack));
         require(reader, sample->thread, "a sample has no thread");
         sample->time_ns = read_time(reader, base_ns + (__int128)sample->time_ns * time_unit_ns);
         sample->weight_ns = read_duration(reader, (__int128)sample->weight_ns * weight_unit_ns);
-        if (reader->fault)
-            return;
-        drop_unknown_flags(sample);
-        if (sample->time_ns >= reader->until_ns ||
-            sample->time_ns + sample_extent_ns(sample) < reader->since_ns)
-            continue;
-        if (end != sample)
-            *end = *sample;
-        end++;
-    }
-    g_array_set_size(out, out->len - count + (end - samples));
-
-    for (struct sample *sample = samples; sample < end; sample++) {
-        if (end - sample > PREFETCH_ROWS)
-            __builtin_prefetch(
-                id_map_find(&reader->maps[ENTRY_STACK], sample[PREFETCH_ROWS].stack));
         sample->thread = resolve(reader, ENTRY_THREAD, sample->thread);
         sample->stack = resolve(reader, ENTRY_STACK, sample->stack);
+        drop_unknown_flags(sample);
     }
 }
 

@@ -9,10 +9,6 @@ struct chunk_reader *chunk_reader_new(struct dictionary *dictionary, int64_t shi
 void chunk_reader_free(struct chunk_reader *reader);
 DEFINE_SCOPED(chunk_reader, chunk_reader_free)
 
-/* Saves time by leaving out the samples that lie wholly outside the range, which is in shifted
- * time. Waits are not clipped, and events are not affected. */
-void chunk_reader_set_range(struct chunk_reader *reader, int64_t since_ns, int64_t until_ns);
-
 /*
  * Appends the chunk's samples, events and sources to `out`, with the dictionary's ids. An entry
  * that was defined in a chunk that is missing from the stream reads as "[lost]". Fails with

@@ -234,13 +234,15 @@ static uint32_t add_random_exec(struct dictionary *dictionary, GRand *random, ui
                                 int64_t time_ns)
 {
     struct process_entry entry = *dictionary_process(dictionary, process);
-    entry.since_ns = time_ns;
+    entry.since_ns = entry.pool ? 0 : time_ns;
     entry.name = dictionary_add_string(dictionary, below(random, 2) ? "ls" : "sort");
     if (!below(random, 4)) {
         entry.label = any_string(dictionary, random);
         entry.container = any_string(dictionary, random);
         entry.host_name = any_string(dictionary, random);
         entry.pool = below(random, 4) ? POOL_NONE : POOL_OF_PROCESSES;
+        if (entry.pool)
+            entry.start_ns = entry.since_ns = 0;
         entry.nested[0].id += below(random, 2);
     }
     return dictionary_add_process(dictionary, &entry);

@@ -146,36 +146,6 @@ static void test_shifts_add_up(void)
     g_assert_cmpint(dictionary_process(fixture->dictionary, 1)->since_ns, ==, 507);
 }
 
-static void test_range(void)
-{
-    scoped(fixture) fixture = fixture_new();
-    uint32_t thread = fixture_add_thread(fixture, "app", 0);
-    static const struct {
-        const char *function;
-        struct sample sample;
-    } samples[] = {
-        {"before", {.time_ns = NS_PER_S - 1, .weight_ns = 10}},
-        {"first", {.time_ns = NS_PER_S, .weight_ns = 10}},
-        {"earlier wait", {.weight_ns = 10, .flags = SAMPLE_OFF_CPU}},
-        {"long wait", {.weight_ns = NS_PER_S + 1, .flags = SAMPLE_OFF_CPU}},
-        {"after", {.time_ns = 2 * NS_PER_S, .weight_ns = 10}},
-        {"spread waits",
-         {.weight_ns = 10, .flags = SAMPLE_OFF_CPU | SAMPLE_SUMMED, .span_ms = 1001}},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(samples); i++) {
-        struct sample sample = samples[i].sample;
-        sample.thread = thread;
-        sample.stack = fixture_add_stack(fixture, "/app", samples[i].function);
-        g_array_append_val(fixture->sent->samples, sample);
-    }
-    chunk_reader_set_range(fixture->reader, NS_PER_S, 2 * NS_PER_S);
-    send_batch(fixture);
-    g_assert_cmpuint(fixture->received->samples->len, ==, 3);
-    fixture_assert_sample(fixture, 0, "app/app;first");
-    fixture_assert_sample(fixture, 1, "app/app;long wait");
-    fixture_assert_sample(fixture, 2, "app/app;spread waits");
-}
-
 static void test_chunks_are_unpacked_quickly(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -374,7 +344,6 @@ int main(int argc, char **argv)
     g_test_add_func("/chunk/only-a-better-name-replaces-another",
                     test_only_a_better_name_replaces_another);
     g_test_add_func("/chunk/shifts-add-up", test_shifts_add_up);
-    g_test_add_func("/chunk/range", test_range);
     g_test_add_func("/chunk/chunks-are-unpacked-quickly", test_chunks_are_unpacked_quickly);
     g_test_add_func("/chunk/absurd-time-costs-no-chunk", test_absurd_time_costs_no_chunk);
     g_test_add_func("/chunk/missing-chunk", test_missing_chunk);
