@@ -4,13 +4,16 @@ what --exact said while history still had the detail."""
 import json
 import re
 import shutil
+import socket
 from types import SimpleNamespace
 
 import pytest
 
+from harness import wire
 from harness.margins import margin
 from harness.process import wait_until
 from harness.store import Store
+from harness.terminal import open_terminal
 from harness.testbed import BUILD, Testbed
 
 BRIEF_COUNT = 300
@@ -210,3 +213,24 @@ def test_status_says_how_far_detail_reaches(profctl):
     assert status["history_since_ns"] < status["detail_since_ns"]
     assert status["detail_retention_ns"] == 2e9 and not status["thinning_error"]
     assert re.search(r"^Detail .* in full, .*kept for 2\.00 s", profctl("status").output, re.M)
+
+
+def test_a_diff_asks_for_both_ranges_at_once_and_shows_their_progress(testbed):
+    def progress(percent):
+        record = wire.field(8, wire.field(1, percent) + wire.field(2, 100))
+        return wire.varint(len(record)) + record
+
+    def shows_progress():
+        old.sendall(progress(20))
+        new.sendall(progress(80))
+        return re.search(r"Reading history \[.*\] 50%, about \d+ s left", terminal.text)
+
+    command = testbed.profctl.path, "diff", "--exact", "2h..1h", "1h.."
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(testbed.socket))
+        listener.listen()
+        listener.settimeout(30)
+        with open_terminal(testbed, *command) as terminal:
+            with listener.accept()[0] as old, listener.accept()[0] as new:
+                wait_until(shows_progress, "a progress bar")
+            assert "Reading history" not in terminal.wait_for("exit status 1")
