@@ -11,6 +11,11 @@
 
 /* This bounds the memory of a rewrite. The daemon ends a segment well before it has as many. */
 #define MAX_ROWS 2000000
+/* Unix times from about 1960 to 2097. Thinning can round and subtract these without overflow. */
+#define EARLIEST_NS (-(INT64_C(1) << 58))
+#define LATEST_NS (INT64_C(7) << 59)
+/* Thinning adds up CPU time and the counts of regions. This is 127 years of the former. */
+#define SUM_MAX (UINT64_C(7) << 59)
 
 void rewrite_free(struct rewrite *rewrite)
 {
@@ -31,6 +36,40 @@ static bool read_input(struct segment_reader *reader, struct segment *segment,
         if (batch->samples->len + batch->events->len > MAX_ROWS)
             return false;
     return !error || (error->code < 0 && error->code != ERROR_TOO_NEW);
+}
+
+static bool is_possible(int64_t time_ns, int64_t duration_ns, uint64_t amount, uint64_t *sum)
+{
+    if (time_ns < EARLIEST_NS || duration_ns > LATEST_NS - time_ns || amount > SUM_MAX - *sum)
+        return false;
+    *sum += amount;
+    return true;
+}
+
+/* Removes the rows that profd cannot have recorded. Returns true if there were any. */
+static bool remove_impossible(struct batch *batch)
+{
+    guint count = batch->samples->len + batch->events->len;
+    uint64_t cpu_ns = 0;
+    guint kept = 0;
+    for (guint i = 0; i < batch->samples->len; i++) {
+        struct sample sample = g_array_index(batch->samples, struct sample, i);
+        if (is_possible(sample.time_ns, sample_extent_ns(&sample),
+                        sample.flags & SAMPLE_OFF_CPU ? 0 : sample.weight_ns, &cpu_ns))
+            g_array_index(batch->samples, struct sample, kept++) = sample;
+    }
+    g_array_set_size(batch->samples, kept);
+
+    uint64_t regions = 0;
+    kept = 0;
+    for (guint i = 0; i < batch->events->len; i++) {
+        struct event event = g_array_index(batch->events, struct event, i);
+        if (is_possible(event.time_ns, event.duration_ns,
+                        event.kind == EVENT_REGION ? event.value : 0, &regions))
+            g_array_index(batch->events, struct event, kept++) = event;
+    }
+    g_array_set_size(batch->events, kept);
+    return batch->samples->len + batch->events->len < count;
 }
 
 static void remove_totals(GArray *events)
@@ -82,6 +121,8 @@ int rewrite_run(const char *directory, char *const *names)
     }
 
     remove_totals(batch->events);
+    if (remove_impossible(batch))
+        index_add_gap(batch->events, GAP_DAMAGED, range);
     if (has_expired)
         thinning_forget_before(batch, dictionary, range.since_ns);
     thinning_apply(batch, dictionary, label.level, range.since_ns, range.until_ns);

@@ -33,7 +33,7 @@ struct lives *lives_new(const struct batch *batch, const struct dictionary *dict
         const struct sample *sample = &g_array_index(batch->samples, struct sample, i);
         if (!(sample->flags & SAMPLE_OFF_CPU) || sample->flags & SAMPLE_HELD)
             lives_find(lives, dictionary_thread(dictionary, sample->thread)->process)->busy_ns +=
-                sample->weight_ns;
+                (double)sample->weight_ns;
     }
     return lives;
 }

@@ -15,6 +15,8 @@
  * threads share their sums. */
 #define THREADS_KEPT 256
 #define SHARED_STACKS_KEPT 16
+/* A sum that spans more cells than this stays as it is, so that its parts cannot fill memory. */
+#define SPLIT_MAX_CELLS 64
 
 struct run {
     const struct dictionary *dictionary;
@@ -211,14 +213,17 @@ void waits_thin(GArray *samples, const struct dictionary *dictionary, int64_t ce
     struct run run = {dictionary, cell_ns, NULL, random, samples};
     g_autoptr(GArray) timed = g_array_new(FALSE, FALSE, sizeof(struct sample));
     g_autoptr(GArray) sums = g_array_new(FALSE, FALSE, sizeof(struct sample));
+    guint kept = 0;
     for (guint i = 0; i < samples->len; i++) {
-        const struct sample *wait = &g_array_index(samples, struct sample, i);
-        if (wait->flags & SAMPLE_SUMMED)
-            add_sums(&run, *wait, sums);
+        struct sample wait = g_array_index(samples, struct sample, i);
+        if (!(wait.flags & SAMPLE_SUMMED))
+            g_array_append_val(timed, wait);
+        else if (sample_extent_ns(&wait) <= SPLIT_MAX_CELLS * cell_ns)
+            add_sums(&run, wait, sums);
         else
-            g_array_append_vals(timed, wait, 1);
+            g_array_index(samples, struct sample, kept++) = wait;
     }
-    g_array_set_size(samples, 0);
+    g_array_set_size(samples, kept);
     join_parts(timed);
     keep_longest(&run, timed, since_ns, until_ns, sums);
     thin_sums(&run, sums);

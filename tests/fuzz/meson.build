@@ -72,7 +72,7 @@ foreach name, target : {
   'request': {'needs': server_dep, 'sources': 'support/idle-recorder.c',
               'wraps': ['peer_identify', 'peer_privileged_group']},
   'ring': {'needs': capture_dep},
-  'segment': {'needs': query_dep},
+  'segment': {'needs': query_dep, 'wraps': ['fsync']},
   'stream': {'needs': common_dep},
   'unwind': {'needs': runtimes_dep},
   'worker-reply': {'needs': runtimes_dep},
