@@ -333,12 +333,30 @@ static bool has_lost_input(const struct rewrite *rewrite)
     return false;
 }
 
+/* Takes the segment with this name out of the index, and returns whether its file exists. */
+static bool forget_segment(struct archive *archive, const char *name)
+{
+    GPtrArray *segments = archive->index.segments;
+    for (guint i = 0; i < segments->len; i++) {
+        const struct segment *segment = segments->pdata[i];
+        if (g_strcmp0(segment->name, name) != 0)
+            continue;
+        bool exists = !segment->is_missing;
+        g_ptr_array_remove_index(segments, i);
+        return exists;
+    }
+    return false;
+}
+
 void archive_end_rewrite(struct archive *archive, struct rewrite *rewrite, int status)
 {
     archive_check_directory(archive);
     g_autofree char *name = segment_label_format(&rewrite->label);
     struct segment *result = NULL;
-    if (!status && archive->directory_state == DIRECTORY_IN_USE && !has_lost_input(rewrite))
+    /* The index has the result already if a removed file was made again, or if the directory was
+     * loaded meanwhile. With two entries, one would replace the other and delete their file. */
+    bool is_written = forget_segment(archive, name) || !status;
+    if (is_written && archive->directory_state == DIRECTORY_IN_USE && !has_lost_input(rewrite))
         result = segment_find(archive->directory->fd, name);
     if (result) {
         g_ptr_array_add(archive->index.segments, result);
@@ -385,8 +403,9 @@ struct store_usage archive_usage(const struct archive *archive)
     };
     for (guint i = 0; i < archive->index.segments->len; i++) {
         const struct segment *segment = archive->index.segments->pdata[i];
-        int64_t since_ns =
-            segment->is_missing ? now_ns : index_recorded(&archive->index, segment).since_ns;
+        int64_t since_ns = segment->is_missing || segment->is_replaced
+                               ? now_ns
+                               : index_recorded(&archive->index, segment).since_ns;
         usage.since_ns = MIN(usage.since_ns, since_ns);
         usage.bytes += segment_footprint_bytes(segment);
         usage.memory_bytes += segment->memory_fd >= 0 ? segment->bytes : 0;

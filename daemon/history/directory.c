@@ -195,12 +195,12 @@ static gboolean is_same_segment(const void *left, const void *right)
            first->is_indexed == second->is_indexed;
 }
 
-/* These are an interrupted rewrite, and the summaries that format version 1 kept beside a raw
- * segment. The levels are made from the segment itself. */
+/* These are an interrupted rewrite, and the summaries, whole or not, that format version 1 kept
+ * beside a raw segment. The levels are made from the segment itself. */
 static bool is_leftover(const char *name)
 {
     if (!g_str_has_suffix(name, "_ended.outline") && !g_str_has_suffix(name, "_ended.totals"))
-        return strcmp(name, UNFINISHED_NAME) == 0;
+        return strcmp(name, UNFINISHED_NAME) == 0 || strcmp(name, "outline.new") == 0;
     g_autofree char *stem = g_strndup(name, strrchr(name, '.') - name);
     g_autofree char *segment_name = g_strconcat(stem, ".profd", NULL);
     struct segment_label label;

@@ -62,14 +62,15 @@ static void find_replaced(struct index *index)
         struct segment *segment = index->segments->pdata[i];
         const struct segment *before = latest[segment->label.level];
         bool overlaps = before && segment->label.sequence <= segment_label_last(&before->label);
-        segment->is_replaced = overlaps && replaces(index, before, segment);
+        /* A reader can keep a replaced segment after its replacement has expired. */
+        segment->is_replaced |= overlaps && replaces(index, before, segment);
         if (overlaps && !segment->is_replaced && segment->label.ended && segment->memory_fd < 0) {
             log_line(LOG_WARNING,
                      "leaving out %s: another segment has its number, so move one of them to a "
                      "state directory of its own",
                      segment->name);
             g_ptr_array_remove_index(index->segments, i--);
-        } else if (!overlaps && !segment->is_missing) {
+        } else if (!overlaps && !segment->is_missing && !segment->is_replaced) {
             latest[segment->label.level] = segment;
         }
     }

@@ -13,9 +13,11 @@ static int64_t age_ns(const struct index *index, const struct segment *segment)
 static bool has_expired(const struct index *index, const struct history_limits *limits,
                         const struct segment *segment)
 {
-    /* Full detail waits until it is thinned, unless there is no directory to do that in. */
+    /* Full detail waits until it is thinned, unless there is no directory to do that in. It also
+     * waits for a query that has planned to read it, which would report a false gap. */
     bool has_copy = segment->is_thinned || segment->is_replaced || segment->directory_fd < 0;
-    int64_t limit_ns = !segment->label.level && has_copy ? limits->detail_ns : limits->retention_ns;
+    bool is_spare = !segment->label.level && has_copy && !segment->reader_count;
+    int64_t limit_ns = is_spare ? limits->detail_ns : limits->retention_ns;
     return age_ns(index, segment) >= limit_ns || (segment->is_replaced && !segment->reader_count);
 }
 

@@ -255,6 +255,25 @@ static void test_reader_keeps_replaced_segments(struct fixture *fixture)
     g_assert_cmpuint(left->len, ==, 0);
 }
 
+static void test_removed_level_is_made_again(struct fixture *fixture)
+{
+    open_store(fixture, 24 * HOUR_NS, 720 * HOUR_NS);
+    record(fixture, 1);
+    g_autoptr(GPtrArray) paths = fixture_files(fixture, "_level1-1.profd");
+    /* The archive notices changes by the directory's time, which has coarse steps. */
+    g_usleep(20000);
+    unlink(paths->pdata[0]);
+    fixture_idle(fixture, 70);
+    struct archive *archive = archive_of(fixture);
+    struct rewrite *rewrite = archive_begin_rewrite(archive);
+    g_usleep(20000);
+    g_assert_cmpint(rewrite_run(fixture->directory, rewrite->names), ==, 0);
+    archive_end_rewrite(archive, rewrite, 0);
+    g_assert_true(g_file_test(paths->pdata[0], G_FILE_TEST_EXISTS));
+    g_assert_cmpuint(count_files(fixture, 1), ==, 1);
+    g_assert_null(archive_begin_rewrite(archive));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -264,5 +283,6 @@ int main(int argc, char **argv)
     fixture_add_test("/levels/retention-limits-every-level", test_retention_limits_every_level);
     fixture_add_test("/levels/crash-after-any-rewrite", test_crash_after_any_rewrite);
     fixture_add_test("/levels/reader-keeps-replaced-segments", test_reader_keeps_replaced_segments);
+    fixture_add_test("/levels/removed-level-is-made-again", test_removed_level_is_made_again);
     return g_test_run();
 }
