@@ -69,7 +69,7 @@ def stored_bytes(daemon):
     for file in filter(Path.is_file, daemon.state_dir.rglob("*")):
         content = file.read_bytes()
         found += content
-        if file.suffix in (".profd", ".outline", ".totals"):
+        if file.suffix == ".profd":
             plain = zstandard.ZstdDecompressor().stream_reader(
                 io.BytesIO(content[MAGIC_BYTES:]), read_across_frames=True).read()
             assert plain
