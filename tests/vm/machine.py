@@ -96,6 +96,14 @@ class Machine:
         self.port.sendall(b"exec systemctl reboot\n")
         assert self.await_shell(BOOT_SECONDS), f"no reboot:\n{self.console_tail()}"
 
+    def cut_power(self) -> float:
+        """Resets the guest, which loses all that it has not written to its disk, and awaits the
+        next boot. Returns the guest's Unix time at the reset."""
+        self.port.sendall(b"echo $EPOCHREALTIME; read -t 0.05; echo b >/proc/sysrq-trigger\n")
+        seconds = float(self.read_until(b"\n", 1, COMMAND_SECONDS)) + 0.05
+        assert self.await_shell(BOOT_SECONDS), f"no boot:\n{self.console_tail()}"
+        return seconds
+
     def close(self) -> None:
         self.qemu.kill()
         self.qemu.wait()
@@ -133,7 +141,7 @@ class Machine:
         try:
             yield
         finally:
-            self.run(f"rm -r {override}; {restart}")
+            self.run(f"rm -rf {override}; {restart}")
 
     def now(self) -> str:
         """The guest's time, as --since and --until take it."""
