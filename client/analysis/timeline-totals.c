@@ -3,7 +3,7 @@
  * reply can have several lengths. The totals first go into cells, one for each period, because a
  * bucket of ten minutes would average a spike away. Totals have no waits, so those come from
  * samples. */
-#include "client/analysis/timeline-coverage.h"
+#include "client/analysis/timeline-thinning.h"
 #include "client/analysis/track.h"
 #include "client/model/thread-groups.h"
 #include "client/model/view-samples.h"
@@ -68,22 +68,33 @@ static int compare_times(const void *left, const void *right)
     return ORDER(*(const int64_t *)left, *(const int64_t *)right);
 }
 
-/* Returns the edges of the cells (int64_t), in order. History cuts a period short where a file
- * ends, so a short total gets the whole period that it is a part of. */
-static GArray *find_edges(struct range range, int64_t phase_ns, const GPtrArray *totals)
+/* History cuts a period short where a file ends. Returns the whole period that a total is a part
+ * of, because a sliver alone would have a higher peak. */
+static struct range whole_period(const struct timeline *timeline, int64_t phase_ns,
+                                 const struct event *total)
 {
+    struct range span = part_inside(total, timeline->range);
+    const struct thinned_period *period = thinned_period_at(timeline->thinned, span.since_ns);
+    struct range cell = period ? thinned_period_cell(period, span.since_ns) : span;
+    if (period && span.until_ns <= cell.until_ns)
+        return cell;
+    if (total->duration_ns > TOTAL_PERIOD_NS)
+        return span;
+    return (struct range){period_start_ns(phase_ns, span.since_ns),
+                          period_start_ns(phase_ns, span.until_ns - 1) + TOTAL_PERIOD_NS};
+}
+
+/* Returns the edges of the cells (int64_t), in order. */
+static GArray *find_edges(const struct timeline *timeline, int64_t phase_ns,
+                          const GPtrArray *totals)
+{
+    struct range range = timeline->range;
     struct intern_table edges;
     intern_table_init(&edges, sizeof(int64_t));
     add_edge(&edges, range.since_ns, range);
     add_edge(&edges, range.until_ns, range);
     for (guint i = 0; i < totals->len; i++) {
-        const struct event *total = totals->pdata[i];
-        struct range span = part_inside(total, range);
-        if (total->duration_ns <= TOTAL_PERIOD_NS) {
-            span.since_ns = period_start_ns(phase_ns, span.since_ns);
-            span.until_ns = period_start_ns(phase_ns, span.until_ns - 1) + TOTAL_PERIOD_NS;
-            add_edge(&edges, span.since_ns + TOTAL_PERIOD_NS, range);
-        }
+        struct range span = whole_period(timeline, phase_ns, totals->pdata[i]);
         add_edge(&edges, span.since_ns, range);
         add_edge(&edges, span.until_ns, range);
     }
@@ -296,7 +307,7 @@ void timeline_fill_from_totals(struct timeline *timeline, const struct view *vie
             g_ptr_array_add(totals, event);
     }
     int64_t phase_ns = find_phase_ns(timeline->range, totals);
-    g_autoptr(GArray) edges = find_edges(timeline->range, phase_ns, totals);
+    g_autoptr(GArray) edges = find_edges(timeline, phase_ns, totals);
     g_autofree int64_t *name_ns = g_new0(int64_t, edges->len);
     g_autofree int64_t *total_ns = g_new0(int64_t, edges->len);
     scoped(coverage) coverage = coverage_new(timeline->gaps, timeline->range, 0);

@@ -44,8 +44,8 @@ static const struct plan plans[] = {
     [INPUT_PROCESSES] = {ENOUGH_FOR_PROCESSES, TIMES_NONE, .uses_ids = true,
                          .uses_lifecycle = true},
     [INPUT_REGIONS] = {ENOUGH_FOR_HEADER, TIMES_NONE, .uses_ids = true, .uses_regions = true},
-    [INPUT_OVERVIEW] = {HISTORY_ENOUGH_TOTALS, TIMES_EXACT, .uses_ids = true},
-    [INPUT_TOTALS] = {HISTORY_ENOUGH_TOTALS, TIMES_EXACT, .uses_ids = true},
+    [INPUT_OVERVIEW] = {HISTORY_ENOUGH_SAMPLES, TIMES_EXACT, .uses_ids = true},
+    [INPUT_TOTALS] = {HISTORY_ENOUGH_SAMPLES, TIMES_EXACT, .uses_ids = true},
 };
 
 /* Whether a thread is idle is judged for each thread, so waits need ids too. */
@@ -93,7 +93,8 @@ static struct history_request make_request(const struct filters *filters, enum i
         .totals_key = grouping_totals_key(filters->by),
         .wall = filters->wall,
         .waits_only = needs_totals || filters->reasons,
-        .enough_samples = plan.enough_samples,
+        .enough_samples =
+            needs_totals && !filters->wall ? HISTORY_ENOUGH_TOTALS : plan.enough_samples,
         .enough_regions = need == INPUT_REGIONS ? ENOUGH_REGIONS : 0,
         .exact = filters->exact,
         .no_lifecycle = is_long && !plan.uses_lifecycle,

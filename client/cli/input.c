@@ -96,6 +96,7 @@ static void fetch_totals(struct input *input, const struct options *options,
                          struct history_request request)
 {
     request.detail = DETAIL_TOTALS;
+    request.enough_samples = HISTORY_ENOUGH_TOTALS;
     request.until_ns = MAX(input->profile->until_ns, 1);
     struct history_job job = {.request = request};
     history_progress_fetch(options, &job, 1);

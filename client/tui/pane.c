@@ -339,6 +339,13 @@ static void put_busy_figures(struct explorer *explorer, const struct columns *co
     put_figure(canvas, y, x + PERCENT_WIDTH, PERCENT_WIDTH, ink, texts[2]);
 }
 
+/* Days of waiting have too many milliseconds for the column. */
+static struct short_text format_waited(int64_t waited_ns)
+{
+    struct short_text exact = format_milliseconds(waited_ns);
+    return strlen(exact.text) < 2 * PERCENT_WIDTH ? exact : format_duration(waited_ns);
+}
+
 static void draw_consumer(struct explorer *explorer, const struct columns *columns,
                           const struct consumer *consumer, int y)
 {
@@ -351,8 +358,7 @@ static void draw_consumer(struct explorer *explorer, const struct columns *colum
     put_busy_figures(explorer, columns, y, heat_ink(share), INK_PLAIN,
                      (const char *const[]){format_milliseconds(consumer->cpu_ns).text,
                                            format_percent(consumer->cpu_ns, summary->cpu_ns).text,
-                                           percent,
-                                           format_milliseconds(consumer->off_cpu_ns).text});
+                                           percent, format_waited(consumer->off_cpu_ns).text});
     if (columns->bar)
         draw_heavy_bar(canvas, columns, y, share, heat_ink(share));
     struct row row = busy_row(explorer, consumer);

@@ -32,9 +32,10 @@ static char *describe_range(const struct explorer *explorer)
     struct time_axis axis = timeline_bar_axis(explorer);
     struct range range = explorer->view->range;
     struct time_axis own = {range, axis.is_relative, axis.zero_ns};
-    return g_strdup_printf(
-        "%s to %s (%s)", time_axis_dated_label(&own, range.since_ns, clock_unix_ns()).text,
-        time_axis_label(&own, range.until_ns).text, format_duration(range_length_ns(range)).text);
+    return g_strdup_printf("%s to %s (%s)",
+                           time_axis_dated_label(&own, range.since_ns, clock_unix_ns()).text,
+                           time_axis_dated_label(&own, range.until_ns, range.since_ns).text,
+                           format_duration(range_length_ns(range)).text);
 }
 
 static void draw_title(struct explorer *explorer)

@@ -114,7 +114,8 @@ static void add_activity(const struct builder *builder, const struct activity *a
     row.is_open = tree_rows_was_opened(explorer, row.key);
     row.prefix = g_strdup(row.is_open ? canvas_glyph(explorer->canvas, "▾ ", "- ")
                                       : canvas_glyph(explorer->canvas, "▸ ", "+ "));
-    row.badge = g_strconcat(activity->summed_ns > activity->time_ns / 2 ? "~" : "",
+    bool is_thinned = !activity->is_wait && builder->view->summary.thinning.dropped;
+    row.badge = g_strconcat(is_thinned || activity->summed_ns > activity->time_ns / 2 ? "~" : "",
                             activity->is_wait ? wait_reason_name(activity->reason) : "ran", NULL);
     row.badge_ink = !activity->is_wait  ? INK_WARM
                     : activity->is_idle ? INK_FAINT
@@ -122,6 +123,9 @@ static void add_activity(const struct builder *builder, const struct activity *a
     row.right_text = describe_threads(builder->view, activity);
     row.detail = g_strdup_printf("%s ms in all", format_milliseconds(activity->time_ns).text);
     row.total_ns = activity->time_ns / activity->thread_count;
+    /* One thinned sample can stand for more than the whole stall. */
+    if (is_thinned)
+        row.total_ns = MIN(row.total_ns, explorer->whole_ns);
     rows_add(explorer, row);
     if (row.is_open)
         add_frames(builder, activity, row.key, activity->is_wait ? G_MAXUINT : activity->depth,

@@ -67,9 +67,9 @@ struct short_text time_axis_label(const struct time_axis *axis, int64_t time_ns)
 }
 
 struct short_text time_axis_dated_label(const struct time_axis *axis, int64_t time_ns,
-                                        int64_t now_ns)
+                                        int64_t known_ns)
 {
-    if (axis->is_relative || is_same_day(time_ns, now_ns))
+    if (axis->is_relative || is_same_day(time_ns, known_ns))
         return time_axis_label(axis, time_ns);
     bool is_short = axis->range.until_ns - axis->range.since_ns < NS_PER_HOUR;
     return format_clock("%m-%d %H:%M:%S", time_ns, is_short ? 3 : 0);

@@ -15,9 +15,9 @@ struct time_axis {
  * range's end, or if the range has several days. */
 struct short_text time_axis_label(const struct time_axis *axis, int64_t time_ns);
 
-/* Like time_axis_label(), but adds the date unless `time_ns` is on the day of `now_ns`. */
+/* Like time_axis_label(), but adds the date unless `time_ns` is on the day of `known_ns`. */
 struct short_text time_axis_dated_label(const struct time_axis *axis, int64_t time_ns,
-                                        int64_t now_ns);
+                                        int64_t known_ns);
 
 /* Returns "--since … --until …", which needs no shell quoting. The flags cover at least `range`. */
 struct short_text time_axis_flags(const struct time_axis *axis, struct range range);

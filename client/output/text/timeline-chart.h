@@ -26,6 +26,7 @@ struct note {
     const char *name;
     const struct process *process;    /* or NULL */
     const struct timeline_mark *mark; /* or NULL */
+    guint repeats; /* the later notes of this name that it stands for in the list */
 };
 
 struct chart {

@@ -1,7 +1,10 @@
 #include "client/output/text/timeline-events.h"
 
+#include <stdlib.h>
+
 #include "client/output/text/shorten.h"
 #include "client/present/escape.h"
+#include "common/compare.h"
 
 #define LISTED_EVENTS_MAX 12
 
@@ -51,7 +54,7 @@ struct chart_row *chart_draw_process(struct chart *chart, const struct process *
         if (library->is_late)
             put_note(chart, row,
                      (struct note){library->loaded_ns, SIGN_LOAD, slash ? slash + 1 : library->path,
-                                   process, NULL});
+                                   process, NULL, 0});
         else
             put_event(chart, row, library->loaded_ns, SIGN_LOAD);
     }
@@ -65,7 +68,7 @@ void chart_print_marks_and_losses(struct chart *chart)
     scoped(chart_row) marks = chart_row_new(chart->terminal, chart->width);
     for (guint i = 0; i < timeline->marks->len; i++) {
         const struct timeline_mark *mark = &g_array_index(timeline->marks, struct timeline_mark, i);
-        put_note(chart, marks, (struct note){mark->time_ns, SIGN_MARK, mark->name, NULL, mark});
+        put_note(chart, marks, (struct note){mark->time_ns, SIGN_MARK, mark->name, NULL, mark, 0});
     }
     label_notes(chart, marks, 0);
     if (timeline->marks->len)
@@ -102,9 +105,36 @@ static char *describe_owner(const struct note *note)
     return g_strconcat(*process ? "  in " : "", process, NULL);
 }
 
+static int compare_repeats(const void *left, const void *right)
+{
+    return ORDER(((const struct note *)left)->repeats, ((const struct note *)right)->repeats);
+}
+
+/* Over days, a mark that recurs would fill the list. This keeps the first note of each name, and
+ * puts the rarest first. */
+static void merge_repeats(GArray *array)
+{
+    struct note *notes = (struct note *)array->data;
+    g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
+    guint count = 0;
+    for (guint i = 0; i < array->len; i++) {
+        struct note *first = g_hash_table_lookup(firsts, notes[i].name);
+        if (first && first->sign == notes[i].sign) {
+            first->repeats++;
+            continue;
+        }
+        notes[count] = notes[i];
+        g_hash_table_insert(firsts, (char *)notes[i].name, &notes[count++]);
+    }
+    g_array_sort(g_array_set_size(array, count), compare_repeats);
+    qsort(array->data, MIN(count, LISTED_EVENTS_MAX), sizeof *notes, compare_notes);
+}
+
 void chart_print_notes(const struct chart *chart)
 {
     g_array_sort(chart->notes, compare_notes);
+    if (chart->timeline->thinned->len && chart->notes->len > LISTED_EVENTS_MAX)
+        merge_repeats(chart->notes);
     for (guint i = 0; i < MIN(chart->notes->len, LISTED_EVENTS_MAX); i++) {
         const struct note *note = &g_array_index(chart->notes, struct note, i);
         g_autoptr(GString) line = g_string_new(i ? "" : "\n");
@@ -116,6 +146,8 @@ void chart_print_notes(const struct chart *chart)
                                note->process ? "load" : "mark", name);
         g_autofree char *owner = describe_owner(note);
         terminal_append(chart->terminal, line, STYLE_FAINT, owner);
+        if (note->repeats)
+            g_string_append_printf(line, ", the first of %s", format_count(note->repeats + 1).text);
         fprintf(chart->terminal->file, "%s\n", line->str);
     }
     if (chart->notes->len > LISTED_EVENTS_MAX)

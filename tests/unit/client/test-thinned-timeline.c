@@ -76,7 +76,10 @@ static void assert_has(const char *text, const char *part)
 static void test_each_period_keeps_its_own_spike(void)
 {
     scoped(fixture) fixture = history_new(60 * HOUR_S, 59 * HOUR_S);
-    for (int64_t hour = 0; hour < 59; hour++)
+    /* A file ends just before the first hour does. */
+    add_total(fixture, 0, HOUR_S - 8, 1);
+    add_total(fixture, HOUR_S - 8, 4, 2);
+    for (int64_t hour = 1; hour < 59; hour++)
         add_total(fixture, hour * HOUR_S, HOUR_S, hour == 20 ? 4 : 1);
     for (int64_t second = 0; second < HOUR_S; second += 10)
         add_total(fixture, 59 * HOUR_S + second, 10, second == 500 ? 8 : 1);
@@ -90,6 +93,16 @@ static void test_each_period_keeps_its_own_spike(void)
     assert_has(text, "Peak of 8.0 CPUs over 10 s:\n  --since +212900s --until +212910s\n");
     assert_has(text, "Peak of 4.0 CPUs over 1 h;");
     assert_has(text, "--since +72000s --until +75600s\n");
+}
+
+static void test_a_recurring_mark_does_not_hide_a_rare_one(void)
+{
+    scoped(fixture) fixture = history_new(HOUR_S, HOUR_S);
+    for (int64_t minute = 0; minute < 60; minute++)
+        fixture_add_event(fixture, EVENT_MARK, minute == 50 ? "deploy" : "tick", minute * 60000);
+    g_autofree char *text = print(fixture, TRACK_NAME, false);
+    assert_has(text, "+0.000s  mark:tick  by root, the first of 59\n");
+    assert_has(text, "+3000.000s  mark:deploy  by root\n");
 }
 
 static void test_a_range_within_a_cell_is_level_and_says_so(void)
@@ -188,6 +201,7 @@ int main(int argc, char **argv)
     g_test_add_func("/thinned-timeline/periods", test_each_period_keeps_its_own_spike);
     g_test_add_func("/thinned-timeline/short-range",
                     test_a_range_within_a_cell_is_level_and_says_so);
+    g_test_add_func("/thinned-timeline/marks", test_a_recurring_mark_does_not_hide_a_rare_one);
     g_test_add_func("/thinned-timeline/stretches", test_stretches_need_samples_and_not_weight);
     g_test_add_func("/thinned-timeline/steps", test_many_samples_show_a_spike_within_a_cell);
     g_test_add_func("/thinned-timeline/burst", test_a_few_samples_close_together_are_a_burst);

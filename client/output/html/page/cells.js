@@ -14,6 +14,12 @@ export function meter(part, whole) {
   return node;
 }
 
+/** Widens the tables' columns if the largest time is too long for them. @param {number} ns */
+export function fitTimeCells(ns) {
+  const { length } = milliseconds(ns);
+  if (length > 9) document.body.style.setProperty("--number-width", `calc(${length}ch + 16px)`);
+}
+
 /** @param {number} ns */
 export function timeCell(ns) {
   return ns ? milliseconds(ns) : "";

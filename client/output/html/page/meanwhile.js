@@ -11,7 +11,7 @@ import { clipWait, IDLE_WAIT, reasonOf, SUMMED_WAIT } from "./waits.js";
  * @property {number} id the program's own function
  * @property {number} reason an index in REASONS, or RUNNING
  * @property {boolean} isIdle
- * @property {boolean} isSummed true if a part of the time is from summed waits
+ * @property {boolean} isSummed true if a part of the time is from summed waits or thinned samples
  * @property {number} time
  * @property {Set<number>} threads indexes in the profile
  * @property {string} key
@@ -43,7 +43,7 @@ export function sumMeanwhile(profile, { tid, stack, since, until }) {
       activity = { process, id, reason, isIdle, isSummed: false, time: 0, threads: new Set(), key };
       found.set(key, activity);
     }
-    activity.isSummed ||= Boolean(kind & SUMMED_WAIT);
+    activity.isSummed ||= Boolean(kind ? kind & SUMMED_WAIT : profile.sampleCount[i] > 1);
     activity.time += time;
     activity.threads.add(thread);
   }

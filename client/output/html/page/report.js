@@ -2,6 +2,7 @@
 // change, and redraws every part of the page.
 import { CallTreeScreen } from "./call-tree.js";
 import { CallersScreen } from "./callers-screen.js";
+import { fitTimeCells } from "./cells.js";
 import { byId, fillSelect, showNotice } from "./dom.js";
 import { EventsScreen, ProcessesScreen } from "./event-screens.js";
 import { Totals } from "./totals.js";
@@ -59,6 +60,7 @@ export class Report {
     };
     this.choices = choicesOf(shell.rules.initial);
     this.totals = new Totals(profile, this.choices, matchPatterns(profile, this.choices));
+    fitTimeCells(profile.sampleWeight.reduce((sum, weight) => sum + weight, 0));
     this.timeline = new Timeline(this);
     this.waitBar = new WaitBar(this);
     const tree = new CallTreeScreen(this);

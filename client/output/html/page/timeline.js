@@ -86,6 +86,7 @@ export class Timeline {
     );
     byId("axis-name").style.height = `${AXIS_HEIGHT}px`;
 
+    if (profile.length > DAY_NS) document.body.style.setProperty("--clock-width", "200px");
     byId("timeline").hidden = false;
     byId("legend").append(legend(["user", "kernel"].map((kind) => [kind, kind])));
     byId("zoom").addEventListener("click", () => this.toggleZoom());
