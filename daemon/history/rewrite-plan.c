@@ -5,10 +5,12 @@
 /* Raw segments are indexed once they have this size or age. */
 #define RAW_DUE_BYTES (512u << 10)
 #define RAW_DUE_NS (600 * NS_PER_S)
-/* A thinned level is thinned again once this much of it is new. */
-#define THINNING_DUE_BYTES (256u << 10)
+/* A thinned level is thinned again once this much of it is new. Less than a cell of the next level
+ * hardly shrinks, so that waits for the larger size. */
+#define THINNING_MIN_BYTES (256u << 10)
+#define THINNING_DUE_BYTES (768u << 10)
 /* A rewrite holds its input in memory, and a query reads whole parts of the result. */
-#define INPUT_MAX_BYTES (3u << 20)
+#define INPUT_MAX_BYTES (4u << 20)
 /* Segments of a level are joined when there are this many of similar size. */
 #define JOINED_MIN 4
 /* History is deleted a segment at a time, so a segment is at most this part of the limits. */
@@ -120,10 +122,15 @@ static struct rewrite *make_rewrite(const struct planner *planner, guint first, 
     return rewrite;
 }
 
-/* Rewrites the oldest candidates that `level` lacks, if all such have `due_bytes`, or the oldest
- * ended `due_ns` ago. */
-static struct rewrite *plan_new(const struct planner *planner, unsigned level, uint64_t due_bytes,
-                                int64_t due_ns)
+/* Candidates are due once they have `bytes`, or have `min_bytes` and began `age_ns` ago. */
+struct due {
+    uint64_t bytes;
+    uint64_t min_bytes;
+    int64_t age_ns;
+};
+
+/* Rewrites the oldest candidates that `level` lacks, if all such together are due. */
+static struct rewrite *plan_new(const struct planner *planner, unsigned level, struct due due)
 {
     guint count = planner->candidates->len;
     guint first = count;
@@ -134,11 +141,11 @@ static struct rewrite *plan_new(const struct planner *planner, unsigned level, u
         first = i;
         bytes += candidate(planner, i)->bytes;
     }
-    if (first == count ||
-        (bytes < due_bytes &&
-         index_now_ns(planner->index) -
-                 index_recorded(planner->index, candidate(planner, first)).since_ns <
-             due_ns))
+    if (first == count)
+        return NULL;
+    int64_t age_ns = index_now_ns(planner->index) -
+                     index_recorded(planner->index, candidate(planner, first)).since_ns;
+    if (bytes < (age_ns < due.age_ns ? due.bytes : due.min_bytes))
         return NULL;
     guint end = first + 1;
     for (bytes = candidate(planner, first)->bytes; end < count && adjoins(planner, end); end++) {
@@ -189,21 +196,25 @@ struct rewrite *rewrite_plan_next(const struct index *index, const struct histor
     struct planner planner = {index, limits, candidates};
     struct rewrite *rewrite = NULL;
     uint64_t due_bytes = limit_bytes(&planner, THINNING_DUE_BYTES, 4 * SEGMENTS_PER_LIMIT);
+    uint64_t min_bytes = MIN(THINNING_MIN_BYTES, due_bytes);
     for (unsigned level = LEVEL_COUNT - 1; level > 0 && !rewrite; level--) {
         list_candidates(&planner, true, level);
         if (level + 1 < LEVEL_COUNT)
-            rewrite = plan_new(&planner, level + 1, due_bytes, INT64_MAX);
+            rewrite = plan_new(&planner, level + 1,
+                               (struct due){due_bytes, min_bytes, levels[level + 1].cell_ns});
         rewrite = rewrite ?: plan_join(&planner, level) ?: plan_cut(&planner, level);
     }
     if (rewrite)
         return rewrite;
     list_candidates(&planner, true, 0);
-    rewrite = plan_new(&planner, 1, 0, 0);
+    rewrite = plan_new(&planner, 1, (struct due){0});
     if (rewrite)
         return rewrite;
 
     list_candidates(&planner, false, 0);
     bool detail_expires = limits->detail_ns < limits->retention_ns;
-    return plan_new(&planner, 0, limit_bytes(&planner, RAW_DUE_BYTES, SEGMENTS_PER_LIMIT),
-                    detail_expires ? MIN(RAW_DUE_NS, limits->detail_ns / 2) : RAW_DUE_NS);
+    return plan_new(
+        &planner, 0,
+        (struct due){limit_bytes(&planner, RAW_DUE_BYTES, SEGMENTS_PER_LIMIT), 0,
+                     detail_expires ? MIN(RAW_DUE_NS, limits->detail_ns / 2) : RAW_DUE_NS});
 }
