@@ -48,13 +48,19 @@ def past(binaries, build):
         yield Past(socket, (*socket, *flags), cpu_ns)
 
 
+def only_track(answer, name):
+    found = [each for each in answer["tracks"] if each["name"] == name]
+    assert len(found) == 1, [{**each, "buckets": None} for each in found]
+    return found[0]
+
+
 def test_a_timeline_keeps_the_totals_and_shows_no_pid_for_a_pool(profctl, past):
     for flags in ["--totals"], [], ["--threads"]:
         answer = profctl.json("timeline", *past.socket, "--since", "5m", *flags)
         assert answer["period_ns"] == 10e9
-        [phases] = [each for each in answer["tracks"] if each["name"] == "two-phases"]
+        phases = only_track(answer, "two-phases")
         assert sum(each["cpu_ns"] for each in phases["buckets"]) == past.cpu_ns
-    [brief] = [each for each in answer["tracks"] if each["name"] == "brief"]
+    brief = only_track(answer, "brief")
     assert brief["has_pool"] and "pid" not in brief
     text = profctl("timeline", *past.flags, "--threads").output
     assert "! thinned" in text and "id 0" not in text
