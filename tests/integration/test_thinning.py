@@ -38,8 +38,10 @@ def ask(profctl, *flags, **options):
 
 
 def ask_inside(testbed, pid, *arguments):
-    return json.loads(testbed.spawn("nsenter", "--target", pid, "--pid", testbed.profctl.path,
-                                    *arguments, "--since", "1d", "--json").finish().output)
+    """LeakSanitizer needs the /proc of its own PID namespace."""
+    done = testbed.spawn("nsenter", "--target", pid, "--pid", "unshare", "--mount-proc",
+                         testbed.profctl.path, *arguments, "--since", "1d", "--json").finish()
+    return json.loads(done.output)
 
 
 @pytest.fixture(scope="module")
