@@ -414,8 +414,10 @@ struct store_usage archive_usage(const struct archive *archive)
             usage.detail_bytes += segment_footprint_bytes(segment);
         }
     }
-    usage.cut_short = archive->early.detail_until_ns > now_ns - archive->limits.detail_ns ||
-                      archive->early.history_until_ns > now_ns - archive->limits.retention_ns;
+    /* A time of 0 means that nothing was deleted, and a limit can reach back further than that. */
+    usage.cut_short =
+        archive->early.detail_until_ns > MAX(now_ns - archive->limits.detail_ns, 0) ||
+        archive->early.history_until_ns > MAX(now_ns - archive->limits.retention_ns, 0);
     return usage;
 }
 

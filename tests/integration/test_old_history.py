@@ -53,6 +53,7 @@ def test_it_gives_the_same_answers_at_every_level(testbed, profctl):
     daemon = testbed.start_daemon(*FOREVER)
     thinning.await_thinned(state_dir, 2, keeps_detail=True)
     expect_the_same_answers(profctl)
+    assert not profctl.json("status")["history_cut_short"]
     daemon.stop()
 
     testbed.start_daemon(*FOREVER, "--detail-retention", "1s")
