@@ -89,7 +89,7 @@ struct archive *archive_open(const struct store_options *options, GError **error
         .index.until_ns = clock_boot_ns(),
         .index.epoch_ns = clock_epoch_ns(),
         .directory = directory,
-        .limits = {options->retention_ns, history_detail_ns(options)},
+        .limits = {options->retention_ns, .detail_ns = history_detail_ns(options)},
         .next_plan_ns = INT64_MIN,
         .configured_max_bytes = options->max_bytes,
         .cpu_count = options->cpu_count,
