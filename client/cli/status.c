@@ -161,14 +161,14 @@ static void print_history(const Profd__Status *status, int64_t now_ns)
         print_row("History", "%s, since %s; kept for %s",
                   format_duration(MAX(now_ns - status->history_since_ns, 0)).text,
                   format_time(status->history_since_ns).text,
-                  format_duration(status->retention_ns).text);
+                  format_period(status->retention_ns).text);
     else
-        print_row("History", "none yet; kept for %s", format_duration(status->retention_ns).text);
+        print_row("History", "none yet; kept for %s", format_period(status->retention_ns).text);
     if (status->detail_retention_ns && status->detail_since_ns)
         print_row("Detail", "%s in full, since %s (%s); kept for %s, and then thinned",
                   format_duration(MAX(now_ns - status->detail_since_ns, 0)).text,
                   format_time(status->detail_since_ns).text, format_size(status->detail_bytes).text,
-                  format_duration(MIN(status->detail_retention_ns, status->retention_ns)).text);
+                  format_period(MIN(status->detail_retention_ns, status->retention_ns)).text);
     g_autofree char *folder = text_of_bytes(&status->state_dir);
     print_row("Storage", "%s of %s, in %s", format_size(status->history_bytes).text,
               format_size(status->history_max_bytes).text, *folder ? folder : "memory only");
@@ -220,7 +220,7 @@ static void print_warnings(const Profd__Status *status)
             format_duration(status->detail_retention_ns).text, advice);
     else if (status->history_cut_short)
         command_warn("history is shorter than its retention of %s because it is out of space: %s",
-                     format_duration(status->retention_ns).text, advice);
+                     format_period(status->retention_ns).text, advice);
     if (*status->thinning_error)
         command_warn(
             "history is not being thinned, so long ranges are slow and less of it fits: %s",

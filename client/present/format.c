@@ -47,6 +47,9 @@ struct short_text format_duration(int64_t duration_ns)
 
 struct short_text format_period(int64_t period_ns)
 {
+    const int64_t day_ns = 86400 * NS_PER_S;
+    if (period_ns > day_ns && period_ns % day_ns == 0)
+        return format_printf("%" PRId64 " days", period_ns / day_ns);
     static const struct {
         int64_t length_ns;
         const char *name;

@@ -11,7 +11,7 @@ struct short_text {
 
 /* Gives about three significant figures: "250 µs", "12.5 ms", "3.20 s", "4m 05s", "2d 3h". */
 struct short_text format_duration(int64_t duration_ns);
-/* Like format_duration(), but gives round lengths as "10 s", "2 min" or "24 h". */
+/* Like format_duration(), but gives round lengths as "10 s", "2 min", "24 h" or "30 days". */
 struct short_text format_period(int64_t period_ns);
 /* Gives milliseconds with one decimal and no unit, as the views' columns show them: "1,204.5". */
 struct short_text format_milliseconds(int64_t duration_ns);

@@ -254,15 +254,26 @@ static void add_thinned(struct planner *planner, unsigned contents, uint32_t eno
     adopt(planner, draft, level, chosen.ratio);
 }
 
+/* Gives the reach of full detail rounded down, and in a form that --since accepts. */
+static bool fail_as_thinned(int64_t detail_ns, GError **error)
+{
+    long long seconds = MAX(detail_ns, 0) / NS_PER_S;
+    g_autofree char *reach =
+        seconds >= 3600 ? g_strdup_printf("%lldh%02lldm", seconds / 3600, seconds / 60 % 60)
+        : seconds >= 60 ? g_strdup_printf("%lldm%02llds", seconds / 60, seconds % 60)
+                        : g_strdup_printf("%llds", seconds);
+    return error_set(error, ERROR_FAILED,
+                     "only thinned history is left of a part of this range: drop --exact, or stay "
+                     "within the last %s",
+                     reach);
+}
+
 static bool add_detail(const struct planner *planner, GError **error)
 {
     scoped(draft) draft = draft_new();
     draft_add(draft, planner->index, planner->question->range, 0, false);
     if (planner->question->exact && !stretch_is_empty(draft->coarser))
-        return error_set(error, ERROR_FAILED,
-                         "a part of this range is only left thinned: drop --exact, or stay within "
-                         "the last %" G_GINT64_FORMAT " s",
-                         (index_now_ns(planner->index) - draft->coarser.until_ns) / NS_PER_S);
+        return fail_as_thinned(index_now_ns(planner->index) - draft->coarser.until_ns, error);
     adopt(planner, draft, 0, 1);
     return true;
 }

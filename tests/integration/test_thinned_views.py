@@ -144,6 +144,7 @@ def test_exact_fails_where_only_thinned_history_is_left(history, profctl):
     for command in ["tree", *ALL], ["timeline", *ALL], ["diff", "1h..mark:old", "mark:old.."]:
         refused = profctl(*command, "--exact", status=1)
         assert "thinned" in refused.only_error() and not refused.output
+        assert re.search(r"within the last (\d+m)?\d+s$", refused.only_error())
     profctl("tree", "--since", "1s", "--exact", "--save-view", "exact.view")
     assert "thinned" in profctl("tree", "--view", "exact.view", *ALL, status=1).only_error()
 
@@ -212,7 +213,8 @@ def test_status_says_how_far_detail_reaches(profctl):
     status = profctl.json("status")
     assert status["history_since_ns"] < status["detail_since_ns"]
     assert status["detail_retention_ns"] == 2e9 and not status["thinning_error"]
-    assert re.search(r"^Detail .* in full, .*kept for 2\.00 s", profctl("status").output, re.M)
+    text = profctl("status").output
+    assert re.search(r"^History .*kept for 30 days\nDetail .* in full, .*kept for 2 s,", text, re.M)
 
 
 def test_a_diff_asks_for_both_ranges_at_once_and_shows_their_progress(testbed):
