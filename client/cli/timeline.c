@@ -38,7 +38,7 @@ static void show_text(const struct terminal *terminal, const struct options *opt
     if (input->totals) {
         timeline_text_print_totals_header(terminal, input->view, input->origin);
     } else {
-        summary_text_print(terminal, input->view, input->origin);
+        summary_text_print_for_marks(terminal, input->view, input->origin);
         fputc('\n', terminal->file);
     }
     struct time_axis axis = {timeline->range, options->input != NULL, input->profile->since_ns};

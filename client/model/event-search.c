@@ -173,6 +173,17 @@ static bool fail_listing_names(const struct search *search, GError **error)
     return error_set(error, ERROR_FAILED, "nothing matches %s: choose from %s", text, list->str);
 }
 
+static bool lacks_marks(const GArray *events, int64_t before_ns)
+{
+    for (guint i = 0; i < events->len; i++) {
+        const struct event *event = &g_array_index(events, struct event, i);
+        if (event->kind == EVENT_THINNED && event->cause == THINNED_MARKS &&
+            event->time_ns < before_ns)
+            return true;
+    }
+    return false;
+}
+
 bool event_search(const struct time_spec *spec, const struct profile *profile,
                   const struct selection *selection, int64_t before_ns, int64_t *time_ns,
                   GError **error)
@@ -186,8 +197,12 @@ bool event_search(const struct time_spec *spec, const struct profile *profile,
         consider_event(&search, &g_array_index(events, struct event, i), profile, selection);
     if (spec->kind == TIME_SPEC_START && search.rank == RANK_NONE)
         consider_processes(&search, profile->dictionary);
-    if (search.rank == RANK_NONE)
-        return fail_listing_names(&search, error);
+    if (search.rank == RANK_NONE) {
+        fail_listing_names(&search, error);
+        if (spec->kind == TIME_SPEC_MARK && error && lacks_marks(events, before_ns))
+            g_prefix_error(error, "thinned history has left out some marks, and among the rest ");
+        return false;
+    }
     *time_ns = MAX(search.time_ns, 0);
     return true;
 }

@@ -26,22 +26,6 @@ static struct short_text format_error(const struct view *view)
     return result;
 }
 
-static void append_samples(GString *text, const struct view *view)
-{
-    const struct thinning *thinning = &view->summary.thinning;
-    g_string_append_printf(text, "thinned: a sample stands for %s on average; ",
-                           format_factor(thinning).text);
-    g_string_append_printf(text, "shares%s are within %s points, and ",
-                           view->profile->wall ? " of CPU time" : "", format_error(view).text);
-    if (thinning->splits_processes)
-        g_string_append(text, "totals are estimates with these filters");
-    else
-        g_string_append(text, "totals by program are exact");
-    if (!thinning->splits_processes && thinning->total_variance > 0)
-        g_string_append_printf(text, " except within %s of the range's ends",
-                               format_period(thinning->cut_cell_ns).text);
-}
-
 static bool has_pools(const struct view *view)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
@@ -52,27 +36,59 @@ static bool has_pools(const struct view *view)
     return false;
 }
 
-char *thinning_description(const struct view *view)
+static char *describe_samples(const struct view *view)
 {
     const struct thinning *thinning = &view->summary.thinning;
-    if (!thinning->dropped && !thinning->resolution_ns)
-        return NULL;
-    GString *text = g_string_new(NULL);
+    const char *advice = view->profile->from_file ? "" : " (see --exact)";
     if (thinning->dropped)
-        append_samples(text, view);
-    else if (thinning->kept && !thinning->splits_processes && !thinning->cut_cell_ns)
-        g_string_append(text, "thinned history, which kept every one of these samples");
+        return g_strdup_printf(
+            "thinned: a sample stands for %s on average; %sshares are within %s points%s",
+            format_factor(thinning).text, view->profile->wall ? "CPU " : "",
+            format_error(view).text, advice);
+    if (thinning->kept && !thinning->splits_processes && !thinning->cut_cell_ns)
+        return g_strdup("thinned history, which kept every one of these samples");
+    return g_strdup_printf("thinned history: CPU time by program is exact for each %s%s",
+                           format_period(thinning->resolution_ns).text, advice);
+}
+
+static void append_totals(GString *text, const struct thinning *thinning)
+{
+    struct short_text cell = format_period(thinning->cut_cell_ns);
+    if (thinning->splits_processes)
+        g_string_append(text, "totals are estimates with these filters");
+    else if (thinning->total_variance <= 0)
+        g_string_append(text, "totals by program are exact");
+    else if (thinning->whole_cells.since_ns >= thinning->whole_cells.until_ns)
+        g_string_append_printf(text, "totals are estimates: only whole periods of %s are exact",
+                               cell.text);
     else
-        g_string_append_printf(text, "thinned history: CPU time by program is exact for each %s",
-                               format_period(thinning->resolution_ns).text);
+        g_string_append_printf(
+            text, "totals by program are exact except within %s of the range's ends", cell.text);
+}
+
+GStrv thinning_description(const struct view *view)
+{
+    const struct thinning *thinning = &view->summary.thinning;
+    g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
+    if (!thinning->dropped && !thinning->resolution_ns)
+        return g_strv_builder_end(lines);
+    g_autofree char *samples = describe_samples(view);
+    g_strv_builder_add(lines, samples);
+
+    g_autoptr(GString) line = g_string_new(NULL);
+    if (thinning->dropped)
+        append_totals(line, thinning);
     if (has_pools(view))
-        g_string_append(text, "; brief processes are pooled");
-    if (view->profile->wall && thinning->resolution_ns)
-        g_string_append_printf(text, "; all but the longest waits are summed over up to %s",
-                               format_period(thinning->resolution_ns).text);
-    if (!view->profile->from_file)
-        g_string_append(text, "; --exact reads full detail, while history has it");
-    return g_string_free(text, FALSE);
+        g_string_append_printf(line, "%sbrief processes are pooled", line->len ? "; " : "");
+    if (line->len)
+        g_strv_builder_add(lines, line->str);
+
+    if (view->profile->wall && thinning->resolution_ns) {
+        g_string_printf(line, "all but the longest waits are summed over up to %s",
+                        format_period(thinning->resolution_ns).text);
+        g_strv_builder_add(lines, line->str);
+    }
+    return g_strv_builder_end(lines);
 }
 
 char *thinning_description_short(const struct view *view, bool unicode)

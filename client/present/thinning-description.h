@@ -4,8 +4,8 @@
 
 #include "client/model/view.h"
 
-/* Returns the header's line, which begins "thinned". It is NULL for full detail. */
-char *thinning_description(const struct view *view);
+/* Returns the header's lines, of which the first begins "thinned". Full detail has none. */
+GStrv thinning_description(const struct view *view);
 
 /* Returns a few words for a title bar, such as "thinned 1:512 ±0.3", or NULL for full detail. */
 char *thinning_description_short(const struct view *view, bool unicode);

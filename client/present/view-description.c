@@ -181,23 +181,24 @@ static void add_missing_inlines(GPtrArray *phrases, const struct view *view)
     }
 }
 
-static void add_thinning(GPtrArray *phrases, const struct view *view)
+static void add_thinning(GPtrArray *phrases, const struct view *view, bool shows_marks)
 {
-    /* In an empty view, view_description_why_empty() gives the last two. */
+    g_auto(GStrv) lines = thinning_description(view);
+    for (char **line = lines; *line; line++)
+        add_phrase(phrases, "%s", *line);
+    /* In an empty view, view_description_why_empty() gives these two. */
     bool is_empty = !view->summary.samples;
-    char *own[] = {thinning_description(view),
-                   is_empty ? NULL : thinning_description_of_selection(view),
+    char *own[] = {is_empty ? NULL : thinning_description_of_selection(view),
                    is_empty ? NULL : thinning_description_of_regions(view)};
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
         if (own[i])
             g_ptr_array_add(phrases, own[i]);
     uint64_t marks = view->summary.thinning.marks_left_out;
-    if (marks)
-        add_phrase(phrases, "%s left out of thinned history",
-                   format_counted(marks, "mark", "marks").text);
+    if (marks && shows_marks)
+        add_phrase(phrases, "%s left out by thinning", format_counted(marks, "mark", "marks").text);
 }
 
-static GPtrArray *list_caveats(const struct view *view)
+static GPtrArray *list_caveats(const struct view *view, bool shows_marks)
 {
     const struct summary *summary = &view->summary;
     const struct profile *profile = view->profile;
@@ -206,7 +207,7 @@ static GPtrArray *list_caveats(const struct view *view)
         add_phrase(phrases, "partial: the data is cut short, and later samples are missing");
     if (profile->own_processes_only)
         add_phrase(phrases, "partial: your own processes only; root and group profd see all");
-    add_thinning(phrases, view);
+    add_thinning(phrases, view, shows_marks);
     add_left_out(phrases, view);
     add_losses(phrases, summary);
     add_gaps(phrases, summary);
@@ -233,13 +234,13 @@ static GStrv finish_list(GPtrArray *phrases)
 
 GStrv view_description_caveats(const struct view *view)
 {
-    return finish_list(list_caveats(view));
+    return finish_list(list_caveats(view, true));
 }
 
-GStrv view_description_notes(const struct view *view)
+static GStrv list_notes(const struct view *view, bool shows_marks)
 {
     const struct summary *summary = &view->summary;
-    GPtrArray *phrases = list_caveats(view);
+    GPtrArray *phrases = list_caveats(view, shows_marks);
     if (summary->summed_ns >= NS_PER_MS)
         add_phrase(phrases,
                    "%s ms (%s) of the waiting is short waits, whose callers are statistical",
@@ -250,6 +251,16 @@ GStrv view_description_notes(const struct view *view)
                    format_milliseconds(summary->stolen_ns).text,
                    format_percent(summary->stolen_ns, summary->cpu_ns).text);
     return finish_list(phrases);
+}
+
+GStrv view_description_notes(const struct view *view)
+{
+    return list_notes(view, true);
+}
+
+GStrv view_description_notes_without_marks(const struct view *view)
+{
+    return list_notes(view, false);
 }
 
 char *view_description_amount(const struct view *view)

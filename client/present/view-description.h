@@ -9,6 +9,9 @@ GStrv view_description_caveats(const struct view *view);
  * of time, it adds a phrase that says so. */
 GStrv view_description_notes(const struct view *view);
 
+/* The same, for an output that shows no marks, and so misses none. */
+GStrv view_description_notes_without_marks(const struct view *view);
+
 /* Returns text such as "2,204.5 ms of CPU in 2,203 samples". The caller frees it. */
 char *view_description_amount(const struct view *view);
 

@@ -160,13 +160,15 @@ static int draw_caveats(struct explorer *explorer, int y)
     int x = 1;
     if (explorer->data.problem)
         x = canvas_print(canvas, y, x, INK_HOT, "! %s", explorer->data.problem) + 2;
-    /* The whole phrase about thinning would leave no room for the others. v shows it. */
-    g_autofree char *whole = thinning_description(explorer->view);
+    /* The phrases about thinning would leave no room for the others. v shows them. */
+    g_auto(GStrv) whole = thinning_description(explorer->view);
     g_autofree char *brief = thinning_description_short(explorer->view, canvas->terminal.unicode);
-    for (char **caveat = caveats; *caveat; caveat++)
-        x = canvas_print(canvas, y, x, INK_WARNING, "! %s",
-                         brief && g_strcmp0(*caveat, whole) == 0 ? brief : *caveat) +
-            2;
+    for (char **caveat = caveats; *caveat; caveat++) {
+        if (!g_strv_contains((const char *const *)whole, *caveat))
+            x = canvas_print(canvas, y, x, INK_WARNING, "! %s", *caveat) + 2;
+        else if (g_str_equal(*caveat, whole[0]))
+            x = canvas_print(canvas, y, x, INK_WARNING, "! %s", brief ?: *caveat) + 2;
+    }
     mark_overflow(canvas, y, x - 2);
     return y + (x > 1);
 }

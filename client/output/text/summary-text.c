@@ -36,8 +36,8 @@ static void print_highlights(const struct terminal *terminal, const struct view 
     }
 }
 
-void summary_text_print(const struct terminal *terminal, const struct view *view,
-                        const char *origin)
+static void print_summary(const struct terminal *terminal, const struct view *view,
+                          const char *origin, char **caveats)
 {
     print_title(terminal, view, origin);
 
@@ -57,10 +57,23 @@ void summary_text_print(const struct terminal *terminal, const struct view *view
         g_string_append_printf(line, " over %s of data", format_duration(data_ns).text);
     terminal_print_wrapped(terminal, STYLE_PLAIN, 2, line->str);
 
-    g_auto(GStrv) caveats = view_description_notes(view);
     for (char **caveat = caveats; *caveat; caveat++) {
         g_string_printf(line, "! %s", *caveat);
         terminal_print_wrapped(terminal, STYLE_WARNING, 2, line->str);
     }
     print_highlights(terminal, view);
+}
+
+void summary_text_print(const struct terminal *terminal, const struct view *view,
+                        const char *origin)
+{
+    g_auto(GStrv) caveats = view_description_notes_without_marks(view);
+    print_summary(terminal, view, origin, caveats);
+}
+
+void summary_text_print_for_marks(const struct terminal *terminal, const struct view *view,
+                                  const char *origin)
+{
+    g_auto(GStrv) caveats = view_description_notes(view);
+    print_summary(terminal, view, origin, caveats);
 }

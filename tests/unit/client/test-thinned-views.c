@@ -5,6 +5,7 @@
 #include "client/analysis/diff-causes.h"
 #include "client/analysis/process-tree.h"
 #include "client/analysis/regions.h"
+#include "client/model/event-search.h"
 #include "client/present/thinning-description.h"
 #include "client/present/view-description.h"
 #include "tests/unit/client/profile-fixture.h"
@@ -53,7 +54,8 @@ static void test_full_detail_is_not_thinned(void)
     sum->count = 99;
     const struct view *view = fixture_view(fixture);
     g_assert_cmpfloat(thinning_factor(&view->summary.thinning), ==, 1);
-    g_assert_null(thinning_description(view));
+    g_auto(GStrv) lines = thinning_description(view);
+    g_assert_null(*lines);
     g_assert_null(thinning_description_short(view, true));
 }
 
@@ -69,8 +71,8 @@ static void test_the_header_says_how_exact_shares_are(void)
                                    sqrt(0.99), 1e-6);
     g_assert_cmpfloat(thinning->total_variance, ==, 0);
     assert_notes_have(view,
-                      "stands for 100 on average; shares are within 1.00 points, and totals by "
-                      "program are exact; --exact");
+                      "stands for 100 on average; shares are within 1.00 points (see --exact)\n"
+                      "totals by program are exact");
 }
 
 static void test_a_quiet_program_keeps_its_samples(void)
@@ -98,6 +100,10 @@ static void test_totals_are_exact_only_for_whole_processes_and_cells(void)
     g_assert_cmpfloat(thinning->total_variance, ==, thinning->variance / 2);
     assert_notes_have(fixture->view, "exact except within 5 s of the range's ends");
 
+    set(fixture, "until", "+4s");
+    assert_notes_have(fixture_view(fixture), "totals are estimates: only whole periods of 5 s");
+
+    set(fixture, "until", "+10s");
     set(fixture, "focus", "late");
     thinning = &fixture_view(fixture)->summary.thinning;
     g_assert_cmpfloat(thinning->total_variance, ==, thinning->variance);
@@ -122,6 +128,25 @@ static void test_what_was_left_out_is_told(void)
     add_thinned(fixture, "app;main", 1, 1);
     assert_notes_have(fixture_view(fixture), "choose by name with --process");
     assert_notes_have(fixture->view, "1,200 marks left out");
+    g_auto(GStrv) notes = view_description_notes_without_marks(fixture->view);
+    for (char **note = notes; *note; note++)
+        g_assert_null(strstr(*note, "marks"));
+}
+
+static void test_a_missing_mark_may_have_been_left_out(void)
+{
+    scoped(fixture) fixture = thinned_new();
+    fixture_add_event(fixture, EVENT_MARK, "kept", 1);
+    set(fixture, "since", "mark:gone");
+    for (int has_note = 0; has_note < 2; has_note++) {
+        g_autoptr(GError) error = NULL;
+        int64_t time_ns;
+        g_assert_false(event_search(fixture->filters->since, fixture->profile,
+                                    fixture->filters->selection, INT64_MAX, &time_ns, &error));
+        g_assert_nonnull(strstr(error->message, "nothing matches mark:gone"));
+        g_assert_cmpint(strstr(error->message, "left out some marks") != NULL, ==, has_note);
+        add_note(fixture, THINNED_MARKS, 3);
+    }
 }
 
 /* Adds a pool with `cpu_ms` of samples, of which `count` processes started in the range. */
@@ -150,6 +175,13 @@ static void test_pools_stay_apart(void)
     add_pool(fixture, "ls", dictionary_add_process(dictionary, &changed), 800, 20);
     add_pool(fixture, "cat", shell, 7, 10);
     add_pool(fixture, "ls", fixture_process(fixture, "make", 0), 5, 1);
+    /* A pool that only owns left-out marks gets no row. */
+    struct process_entry marker = {.name = dictionary_add_string(dictionary, "profctl"),
+                                   .pool = POOL_OF_PROCESSES};
+    struct event *note = fixture_add_event(fixture, EVENT_THINNED, "", 0);
+    note->cause = THINNED_MARKS;
+    note->value = 5;
+    note->process = dictionary_add_process(dictionary, &marker);
 
     scoped(process_tree) tree = process_tree_new(fixture_view(fixture));
     g_autoptr(GString) rows = g_string_new(NULL);
@@ -286,7 +318,8 @@ static void test_merging_changes_no_answer(void)
     g_assert_cmpuint(view->summary.samples, ==, 4995);
     g_assert_cmpuint(view->summary.incomplete, ==, expected->summary.incomplete);
     g_assert_cmpint(view->summary.stolen_ns, ==, expected->summary.stolen_ns);
-    g_assert_null(thinning_description(view));
+    g_auto(GStrv) lines = thinning_description(view);
+    g_assert_null(*lines);
     g_assert_cmpuint(view_stack_count(view), ==, view_stack_count(expected));
     for (uint32_t id = 1; id <= view_stack_count(view); id++) {
         g_assert_cmpint(view_stack(view, id)->weight_ns, ==, view_stack(expected, id)->weight_ns);
@@ -341,6 +374,8 @@ int main(int argc, char **argv)
     g_test_add_func("/thinned-views/shares-of-samples-are-those-of-full-detail",
                     test_shares_of_samples_are_those_of_full_detail);
     g_test_add_func("/thinned-views/what-was-left-out-is-told", test_what_was_left_out_is_told);
+    g_test_add_func("/thinned-views/a-missing-mark-may-have-been-left-out",
+                    test_a_missing_mark_may_have_been_left_out);
     g_test_add_func("/thinned-views/pools-stay-apart", test_pools_stay_apart);
     g_test_add_func("/thinned-views/merged-regions-count-but-have-no-times",
                     test_merged_regions_count_but_have_no_times);
