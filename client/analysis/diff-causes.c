@@ -27,13 +27,6 @@ struct subject {
     struct change change;
 };
 
-static uint32_t root_of(const struct diff *diff, uint32_t node)
-{
-    while (diff_node(diff, node)->parent)
-        node = diff_node(diff, node)->parent;
-    return node;
-}
-
 static void add_members(GArray *members, const struct diff *diff, enum side side,
                         const GArray *totals)
 {
@@ -42,7 +35,7 @@ static void add_members(GArray *members, const struct diff *diff, enum side side
         const struct label_total *total = &g_array_index(totals, struct label_total, i);
         int64_t time_ns = total->cpu_ns + (diff_causes_include_waits(diff) ? total->off_cpu_ns : 0);
         struct member member = {
-            .root = root_of(diff, diff_stack_node(diff, side, total->stack)),
+            .root = diff_node_root(diff, diff_stack_node(diff, side, total->stack)),
             .label = dictionary_string(dictionary, total->label),
             .container = module_matching_container(diff->matching, side,
                                                    dictionary_string(dictionary, total->container)),

@@ -78,6 +78,13 @@ struct estimate diff_estimate(const struct diff *diff, enum side side, uint32_t 
                       MIN((double)whole->samples * error_ns * error_ns, squared_weights));
 }
 
+uint32_t diff_node_root(const struct diff *diff, uint32_t node)
+{
+    while (diff_node(diff, node)->parent)
+        node = diff_node(diff, node)->parent;
+    return node;
+}
+
 bool diff_roots_are_exact(const struct diff *diff)
 {
     for (int side = 0; side < SIDE_COUNT; side++) {

@@ -87,6 +87,9 @@ static inline bool diff_causes_include_waits(const struct diff *diff)
     return diff->has_waits && !diff->sets_waits_apart;
 }
 
+/* Returns the root above a node, or the node itself if it is one. */
+uint32_t diff_node_root(const struct diff *diff, uint32_t node);
+
 /* True if thinning leaves the total of each root exact. */
 bool diff_roots_are_exact(const struct diff *diff);
 

@@ -4,6 +4,7 @@ client_sources += files(
   'container-matching.c',
   'diff-causes.c',
   'diff-paths.c',
+  'diff-totals.c',
   'diff-waits.c',
   'diff.c',
   'function-extent.c',

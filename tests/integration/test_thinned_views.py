@@ -5,6 +5,8 @@ import json
 import re
 import shutil
 import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest

@@ -1,5 +1,6 @@
 /* Writes the HTML page of `profctl diff`. The page cannot filter, so it holds only summed times,
  * and no samples. */
+#include "client/analysis/diff-totals.h"
 #include "client/analysis/diff-waits.h"
 #include "client/output/html/page.h"
 #include "client/output/html/report.h"
@@ -28,20 +29,10 @@ static void write_changes(struct change_columns *columns, FILE *file, const char
     column_write(&columns->noise, file, noise);
 }
 
-static struct change *sum_totals(const struct diff *diff)
-{
-    struct change *totals = g_new0(struct change, (size_t)diff_node_count(diff) + 1);
-    for (uint32_t id = diff_node_count(diff); id > 0; id--) {
-        change_add(&totals[id], diff_node_self(diff, id));
-        change_add(&totals[diff_node(diff, id)->parent], &totals[id]);
-    }
-    return totals;
-}
-
 /* Writes the tree depth first, as report.c writes paths. Returns the highest function id in it. */
 static uint32_t write_nodes(FILE *file, const struct diff *diff)
 {
-    g_autofree struct change *totals = sum_totals(diff);
+    g_autofree struct change *totals = diff_totals_new(diff);
     struct column functions = {0};
     struct column depths = {0};
     struct change_columns changes = {0};

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "client/analysis/diff-causes.h"
+#include "client/analysis/diff-totals.h"
 #include "client/analysis/process-tree.h"
 #include "client/analysis/regions.h"
 #include "client/model/event-search.h"
@@ -258,6 +259,13 @@ static void test_a_diff_counts_thinning_in_rows_but_not_in_totals(void)
         diff_causes_find(diff, (struct view_labels *const[]){before, after});
     g_assert_cmpuint(causes.count, ==, 1);
     g_assert_cmpint(causes.causes[0].kind, ==, CAUSE_GREW);
+
+    g_autofree struct change *totals = diff_totals_new(diff);
+    uint32_t root = diff_node(diff, 0)->first_child;
+    g_assert_false(significance_row_is_noise(&diff->sampling, &totals[0]));
+    g_assert_false(significance_row_is_noise(&diff->sampling, &totals[root]));
+    g_assert_true(
+        significance_row_is_noise(&diff->sampling, &totals[diff_node(diff, root)->first_child]));
 }
 
 static void test_a_focused_total_has_the_noise_of_thinning(void)
