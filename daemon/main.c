@@ -164,6 +164,7 @@ static bool run(int argc, char **argv, GError **error)
         .max_bytes = config->max_bytes,
         .cpu_count = sysconf(_SC_NPROCESSORS_ONLN),
         .frequency_hz = config->frequency_hz,
+        .is_thinned = true,
     };
     scoped_fd int program_fd = open("/proc/self/exe", O_PATH | O_CLOEXEC);
     scoped(store) store = store_open(pool, &options, error);

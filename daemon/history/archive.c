@@ -99,6 +99,8 @@ struct archive *archive_open(const struct store_options *options, GError **error
     if (directory)
         archive->index.last_sequence = directory_load(directory, archive->index.segments);
     index_update(&archive->index);
+    if (options->is_thinned && archive_usage(archive).bytes > archive->limits.max_bytes)
+        archive->limits.backlog_sequence = archive->index.last_sequence;
     apply_retention(archive);
     return archive;
 }
@@ -107,6 +109,7 @@ static void set_disk_error(struct archive *archive, const char *message)
 {
     g_free(archive->disk_error);
     archive->disk_error = g_strdup(message);
+    archive->limits.backlog_sequence = 0;
 }
 
 static void report_disk_error(struct archive *archive, const GError *error)
@@ -367,6 +370,8 @@ void archive_end_rewrite(struct archive *archive, struct rewrite *rewrite, int s
     for (guint i = 0; i < rewrite->inputs->len; i++)
         if (status < 0 || status == REWRITE_UNREADABLE + (int)i)
             ((struct segment *)rewrite->inputs->pdata[i])->is_kept_as_is = true;
+    if (status > 0 && status < REWRITE_UNREADABLE && status != EINTR)
+        archive->limits.backlog_sequence = 0;
     rewrite_free(rewrite);
     index_update(&archive->index);
     apply_retention(archive);

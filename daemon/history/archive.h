@@ -17,6 +17,8 @@ struct store_options {
     uint64_t max_bytes; /* 0 means 256 MiB for each CPU, at most a tenth of the file system */
     uint32_t cpu_count;
     uint32_t frequency_hz;
+    /* Rewrites will run. So a directory that is over `max_bytes` is thinned, and not cut. */
+    bool is_thinned;
 };
 
 /* How long full detail is kept. */

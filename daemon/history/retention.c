@@ -21,16 +21,23 @@ static bool has_expired(const struct index *index, const struct history_limits *
     return age_ns(index, segment) >= limit_ns || (segment->is_replaced && !segment->reader_count);
 }
 
+static bool is_backlog(const struct history_limits *limits, const struct segment *segment)
+{
+    return !segment->label.is_indexed && !segment->is_kept_as_is &&
+           segment->label.sequence <= limits->backlog_sequence;
+}
+
 /* Returns the thinned segment that is furthest past its level's reach, or else the oldest segment.
  * Returns NULL if only the open one is left. */
-static struct segment *choose_for_size(const struct index *index)
+static struct segment *choose_for_size(const struct index *index,
+                                       const struct history_limits *limits)
 {
     struct segment *oldest = NULL;
     struct segment *chosen = NULL;
     double chosen_ns = 0;
     for (guint i = 0; i < index->segments->len; i++) {
         struct segment *segment = index->segments->pdata[i];
-        if (!segment->label.ended || segment->is_replaced)
+        if (!segment->label.ended || segment->is_replaced || is_backlog(limits, segment))
             continue;
         oldest = oldest ?: segment;
         double scaled_ns = (double)age_ns(index, segment) / levels[segment->label.level].reach;
@@ -52,7 +59,7 @@ static struct segment *choose_early(const struct index *index, const struct hist
     struct segment *replaced = NULL;
     for (guint i = 0; i < index->segments->len; i++) {
         struct segment *segment = index->segments->pdata[i];
-        bytes += segment_footprint_bytes(segment);
+        bytes += is_backlog(limits, segment) ? 0 : segment_footprint_bytes(segment);
         replaced = segment->is_replaced ? segment : replaced;
         if (segment->memory_fd < 0)
             continue;
@@ -61,7 +68,7 @@ static struct segment *choose_early(const struct index *index, const struct hist
         in_memory = in_memory ?: segment->label.ended ? segment : NULL;
     }
     if (bytes > limits->max_bytes)
-        return choose_for_size(index) ?: replaced;
+        return choose_for_size(index, limits) ?: replaced;
     bool is_full = memory_bytes > HISTORY_MEMORY_MAX_BYTES || memory_count > MEMORY_MAX_SEGMENTS;
     return is_full ? in_memory : NULL;
 }

@@ -11,6 +11,8 @@ struct history_limits {
     int64_t retention_ns;
     int64_t detail_ns; /* at most `retention_ns` */
     uint64_t max_bytes;
+    /* Raw segments up to this sequence number are about to be thinned, so their size is ignored. */
+    uint64_t backlog_sequence;
 };
 
 /* The Unix times up to which the limit on size has deleted full detail, and all history. */

@@ -199,6 +199,21 @@ static void test_detail_goes_before_age(struct fixture *fixture)
     g_assert_cmpuint(answer.events[EVENT_MARK], ==, 144);
 }
 
+static void test_lowered_limit_thins_raw_segments(struct fixture *fixture)
+{
+    open_store(fixture, 24 * HOUR_NS, 720 * HOUR_NS);
+    for (int i = 0; i < 80; i++)
+        record_segment(fixture);
+    fixture_close(fixture);
+    fixture->options.max_bytes = directory_bytes(fixture) / 3;
+    fixture->options.is_thinned = true;
+    fixture_open(fixture);
+    rewrite_all(fixture);
+    g_assert_cmpuint(directory_bytes(fixture), <=, fixture->options.max_bytes);
+    g_assert_cmpint(fixture_ask(fixture, -1, fixture->second, false).sample_ns, ==,
+                    (80 * (1200 + 1 + BRIEF_COUNT) + 1) * WEIGHT_NS);
+}
+
 static void test_retention_limits_every_level(struct fixture *fixture)
 {
     fixture->options.max_bytes = 2u << 20;
@@ -280,6 +295,8 @@ int main(int argc, char **argv)
     fixture_add_test("/levels/any-range-has-exact-totals", test_any_range_has_exact_totals);
     fixture_add_test("/levels/detail-expires-and-levels-stay", test_detail_expires_and_levels_stay);
     fixture_add_test("/levels/detail-goes-before-age", test_detail_goes_before_age);
+    fixture_add_test("/levels/lowered-limit-thins-raw-segments",
+                     test_lowered_limit_thins_raw_segments);
     fixture_add_test("/levels/retention-limits-every-level", test_retention_limits_every_level);
     fixture_add_test("/levels/crash-after-any-rewrite", test_crash_after_any_rewrite);
     fixture_add_test("/levels/reader-keeps-replaced-segments", test_reader_keeps_replaced_segments);
