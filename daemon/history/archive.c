@@ -1,6 +1,7 @@
 #include "daemon/history/archive.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 
 #include "common/clock.h"
 #include "common/error.h"
@@ -351,6 +352,23 @@ static bool forget_segment(struct archive *archive, const char *name)
     return false;
 }
 
+/* The inputs may only have been too much together, so one is given up only when it comes first. */
+static void avoid_failure(const struct rewrite *rewrite, int status)
+{
+    for (guint i = 0; i < rewrite->inputs->len; i++) {
+        struct segment *input = rewrite->inputs->pdata[i];
+        input->is_taken_alone |= status < 0 || status == REWRITE_UNREADABLE + (int)i;
+    }
+    struct segment *first = rewrite->inputs->pdata[0];
+    if (status != REWRITE_UNREADABLE && (status >= 0 || rewrite->inputs->len > 1))
+        return;
+    first->is_kept_as_is = true;
+    log_line(LOG_WARNING,
+             "cannot thin history segment %" PRIu64
+             ", which is unreadable or too large; keeping it as it is",
+             first->label.sequence);
+}
+
 void archive_end_rewrite(struct archive *archive, struct rewrite *rewrite, int status)
 {
     archive_check_directory(archive);
@@ -367,9 +385,7 @@ void archive_end_rewrite(struct archive *archive, struct rewrite *rewrite, int s
         unlinkat(archive->directory->fd, name, 0);
         unlinkat(archive->directory->fd, UNFINISHED_NAME, 0);
     }
-    for (guint i = 0; i < rewrite->inputs->len; i++)
-        if (status < 0 || status == REWRITE_UNREADABLE + (int)i)
-            ((struct segment *)rewrite->inputs->pdata[i])->is_kept_as_is = true;
+    avoid_failure(rewrite, status);
     if (status > 0 && status < REWRITE_UNREADABLE && status != EINTR)
         archive->limits.backlog_sequence = 0;
     rewrite_free(rewrite);

@@ -231,6 +231,16 @@ static void find_segments(const struct directory *directory, GPtrArray *in_memor
     index_sort(segments);
 }
 
+/* A step of the clock is written into the file's name, because the segment that tells of it may
+ * later be joined with those of another boot. */
+static void set_epoch(struct segment *segment, int64_t epoch_ns)
+{
+    bool is_step = ABS((__int128)segment->label.epoch_ns - epoch_ns) > NS_PER_MS;
+    segment->label.epoch_ns = epoch_ns;
+    if (is_step)
+        segment_end(segment);
+}
+
 /* Returns the highest sequence number that was ever used. */
 static uint64_t recover_segments(const struct directory *directory, GPtrArray *segments)
 {
@@ -248,7 +258,7 @@ static uint64_t recover_segments(const struct directory *directory, GPtrArray *s
          * the clock was set meanwhile. */
         const struct segment *last = g_hash_table_lookup(boots, &segment->label.boot_id);
         if (last && sd_id128_equal(last->label.boot_id, segment->label.boot_id))
-            segment->label.epoch_ns = last->label.epoch_ns;
+            set_epoch(segment, last->label.epoch_ns);
         else
             g_hash_table_insert(boots, &segment->label.boot_id, segment);
         last_sequence = MAX(last_sequence, segment_label_last(&segment->label));

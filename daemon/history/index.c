@@ -81,11 +81,11 @@ static const struct segment_label *label_at(const GPtrArray *segments, size_t po
     return &((const struct segment *)segments->pdata[position])->label;
 }
 
-static void find_thinned(const struct index *index)
+static void find_coarser_copies(const struct index *index)
 {
     g_autoptr(GPtrArray) coarse = g_ptr_array_new();
     for (guint i = 0; i < index->segments->len; i++)
-        ((struct segment *)index->segments->pdata[i])->is_thinned = false;
+        ((struct segment *)index->segments->pdata[i])->has_coarser_copy = false;
     for (unsigned level = 1; level < LEVEL_COUNT; level++) {
         g_ptr_array_set_size(coarse, 0);
         for (guint i = 0; i < index->segments->len; i++) {
@@ -98,7 +98,7 @@ static void find_thinned(const struct index *index)
             size_t at =
                 LOWER_BOUND(each, coarse->len,
                             segment_label_last(label_at(coarse, each)) < segment->label.sequence);
-            segment->is_thinned |=
+            segment->has_coarser_copy |=
                 segment->label.level < level && at < coarse->len &&
                 label_at(coarse, at)->sequence <= segment_label_last(&segment->label);
         }
@@ -109,7 +109,7 @@ void index_update(struct index *index)
 {
     index_sort(index->segments);
     find_replaced(index);
-    find_thinned(index);
+    find_coarser_copies(index);
 }
 
 /* True if the segment at this position is faulty, and a finer one starts where it does. */
@@ -127,7 +127,7 @@ GPtrArray *index_select(const struct index *index, unsigned level)
     for (guint i = 0; i < index->segments->len; i++) {
         struct segment *segment = index->segments->pdata[i];
         if (segment->label.level > level || segment->label.sequence <= last ||
-            segment->is_replaced || (segment->is_missing && segment->is_thinned) ||
+            segment->is_replaced || (segment->is_missing && segment->has_coarser_copy) ||
             has_substitute(index->segments, i))
             continue;
         g_ptr_array_add(chosen, segment);

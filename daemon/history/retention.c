@@ -15,7 +15,7 @@ static bool has_expired(const struct index *index, const struct history_limits *
 {
     /* Full detail waits until it is thinned, unless there is no directory to do that in. It also
      * waits for a query that has planned to read it, which would report a false gap. */
-    bool has_copy = segment->is_thinned || segment->is_replaced || segment->directory_fd < 0;
+    bool has_copy = segment->has_coarser_copy || segment->is_replaced || segment->directory_fd < 0;
     bool is_spare = !segment->label.level && has_copy && !segment->reader_count;
     int64_t limit_ns = is_spare ? limits->detail_ns : limits->retention_ns;
     return age_ns(index, segment) >= limit_ns || (segment->is_replaced && !segment->reader_count);
@@ -41,7 +41,7 @@ static struct segment *choose_for_size(const struct index *index,
             continue;
         oldest = oldest ?: segment;
         double scaled_ns = (double)age_ns(index, segment) / levels[segment->label.level].reach;
-        if (segment->is_thinned && (!chosen || scaled_ns > chosen_ns)) {
+        if (segment->has_coarser_copy && (!chosen || scaled_ns > chosen_ns)) {
             chosen = segment;
             chosen_ns = scaled_ns;
         }
@@ -56,11 +56,12 @@ static struct segment *choose_early(const struct index *index, const struct hist
     uint64_t memory_bytes = 0;
     size_t memory_count = 0;
     struct segment *in_memory = NULL;
-    struct segment *replaced = NULL;
     for (guint i = 0; i < index->segments->len; i++) {
         struct segment *segment = index->segments->pdata[i];
-        bytes += is_backlog(limits, segment) ? 0 : segment_footprint_bytes(segment);
-        replaced = segment->is_replaced ? segment : replaced;
+        /* A slow reader that holds a replaced segment must not cost anyone else history. */
+        bytes += is_backlog(limits, segment) || segment->is_replaced
+                     ? 0
+                     : segment_footprint_bytes(segment);
         if (segment->memory_fd < 0)
             continue;
         memory_bytes += segment->bytes;
@@ -68,7 +69,7 @@ static struct segment *choose_early(const struct index *index, const struct hist
         in_memory = in_memory ?: segment->label.ended ? segment : NULL;
     }
     if (bytes > limits->max_bytes)
-        return choose_for_size(index, limits) ?: replaced;
+        return choose_for_size(index, limits);
     bool is_full = memory_bytes > HISTORY_MEMORY_MAX_BYTES || memory_count > MEMORY_MAX_SEGMENTS;
     return is_full ? in_memory : NULL;
 }
@@ -77,9 +78,9 @@ static void note_early(const struct index *index, const struct segment *segment,
                        struct early_deletions *early)
 {
     int64_t until_ns = index_recorded(index, segment).until_ns;
-    if (segment->is_thinned && !segment->label.level)
+    if (segment->has_coarser_copy && !segment->label.level)
         early->detail_until_ns = MAX(early->detail_until_ns, until_ns);
-    if (segment == index->segments->pdata[0] && !segment->is_thinned)
+    if (segment == index->segments->pdata[0] && !segment->has_coarser_copy)
         early->history_until_ns = MAX(early->history_until_ns, until_ns);
 }
 

@@ -7,6 +7,9 @@
 /* The most history that is kept in memory when it cannot be written to a disk. */
 #define HISTORY_MEMORY_MAX_BYTES (UINT64_C(64) << 20)
 
+/* History is deleted a segment at a time, so one segment is at most this part of the limits. */
+#define SEGMENTS_PER_LIMIT 8
+
 struct history_limits {
     int64_t retention_ns;
     int64_t detail_ns; /* at most `retention_ns` */

@@ -13,8 +13,6 @@
 #define INPUT_MAX_BYTES (4u << 20)
 /* Segments of a level are joined when there are this many of similar size. */
 #define JOINED_MIN 4
-/* History is deleted a segment at a time, so a segment is at most this part of the limits. */
-#define SEGMENTS_PER_LIMIT 8
 /* The oldest segment of a level is cut when this part of the retention time has expired in it. */
 #define EXPIRED_PER_RETENTION 100
 
@@ -52,8 +50,9 @@ static bool adjoins(const struct planner *planner, guint position)
 {
     const struct segment *left = candidate(planner, position - 1);
     const struct segment *right = candidate(planner, position);
-    return right->label.sequence == segment_label_last(&left->label) + 1 &&
-           left->is_thinned == right->is_thinned &&
+    return !right->is_taken_alone &&
+           right->label.sequence == segment_label_last(&left->label) + 1 &&
+           left->has_coarser_copy == right->has_coarser_copy &&
            is_of_this_boot(planner, left) == is_of_this_boot(planner, right) &&
            index_recorded(planner->index, right).since_ns + NS_PER_S >=
                index_recorded(planner->index, left).until_ns;
@@ -136,7 +135,7 @@ static struct rewrite *plan_new(const struct planner *planner, unsigned level, s
     guint first = count;
     uint64_t bytes = 0;
     for (guint i = count; i--;) {
-        if (level && candidate(planner, i)->is_thinned)
+        if (level && candidate(planner, i)->has_coarser_copy)
             continue;
         first = i;
         bytes += candidate(planner, i)->bytes;

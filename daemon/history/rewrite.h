@@ -24,7 +24,7 @@ void rewrite_free(struct rewrite *rewrite);
 
 /*
  * `names` is that of a struct rewrite: the result's name, and then each input's label and name.
- * Returns 0, an errno if the result cannot be written, or REWRITE_UNREADABLE and more. A damaged
- * input is no failure: the result gets a gap.
+ * Returns 0, an errno if the result cannot be written, or REWRITE_UNREADABLE and more. Damage in
+ * full detail is no failure: the result gets a gap.
  */
 int rewrite_run(const char *directory, char *const *names);

@@ -45,13 +45,24 @@ void segment_reader_free(struct segment_reader *reader)
     g_free(reader);
 }
 
+static void read_header(struct segment_reader *reader, const Profd__Header *header)
+{
+    reader->lacks_waits = !header->stalls;
+    g_free(reader->machine.host);
+    reader->machine = (struct machine){g_strndup((const char *)header->host.data, header->host.len),
+                                       header->cpu_count, header->frequency_hz};
+}
+
 const Profd__Index *segment_reader_read_index(struct segment_reader *reader,
                                               const struct segment *segment, uint64_t *offset)
 {
     scoped_fd int fd = segment_open_samples(segment);
     file_reader_restart(reader->file, fd, false);
-    const Profd__Record *record =
-        file_reader_next(reader->file, NULL) ? file_reader_next(reader->file, NULL) : NULL;
+    const Profd__Record *record = file_reader_next(reader->file, NULL);
+    if (!record)
+        return NULL;
+    read_header(reader, record->header);
+    record = file_reader_next(reader->file, NULL);
     if (!record || record->kind_case != PROFD__RECORD__KIND_INDEX)
         return NULL;
     *offset = lseek(fd, 0, SEEK_CUR) - file_reader_buffered_bytes(reader->file);
@@ -75,14 +86,6 @@ void segment_reader_start(struct segment_reader *reader, const struct segment_re
     if (reader->fd < 0)
         error_from_errno(&reader->failure, "cannot open it");
     file_reader_restart(reader->file, reader->fd, false);
-}
-
-static void read_header(struct segment_reader *reader, const Profd__Header *header)
-{
-    reader->lacks_waits = !header->stalls;
-    g_free(reader->machine.host);
-    reader->machine = (struct machine){g_strndup((const char *)header->host.data, header->host.len),
-                                       header->cpu_count, header->frequency_hz};
 }
 
 /* Returns false without an error at the end of the file. */

@@ -30,5 +30,5 @@ void segment_reader_start(struct segment_reader *reader, const struct segment_re
  */
 bool segment_reader_read(struct segment_reader *reader, struct batch *batch, GError **error);
 
-/* From the last Header that segment_reader_read() met. */
+/* From the last Header that was read. */
 const struct machine *segment_reader_machine(const struct segment_reader *reader);

@@ -67,9 +67,10 @@ struct segment {
     bool is_unsynced;     /* a power cut could still lose some of the file */
     bool has_failed;      /* a query could not read it all */
     bool is_kept_as_is;   /* it could not be rewritten */
+    bool is_taken_alone;  /* a rewrite of it with the segments before it has failed */
     /* index_update() sets these two. */
-    bool is_replaced; /* a segment of its level has all of its content */
-    bool is_thinned;  /* a coarser level has its content */
+    bool is_replaced;      /* a segment of its level has all of its content */
+    bool has_coarser_copy; /* a coarser level has its content */
 
     unsigned reader_count;
     bool is_deleted; /* it has left the index, and lives only until its readers release it */

@@ -8,9 +8,6 @@
 #include "daemon/history/segment-writer.h"
 #include "daemon/os/log.h"
 
-/* History is deleted a segment at a time, so one segment must be a small part of the size limit and
- * of the retention time. */
-#define SEGMENTS_PER_LIMIT 8
 /* An idle machine has only the heartbeat file to write. It is written only this often, because each
  * job wakes two threads. */
 #define IDLE_WRITE_INTERVAL_NS (5 * NS_PER_S)

@@ -123,6 +123,9 @@ void lifecycle_events_emit_all(struct lifecycle_events *lifecycle, struct proces
     note(lifecycle, identity, EVENT_START, identity->start_ns, NULL);
     if (process->exec_ns)
         note(lifecycle, identity, EVENT_EXEC, process->exec_ns, NULL);
+    /* A pending sample can be stored in the segment after its process's exit. */
+    if (process->exit_ns)
+        note(lifecycle, identity, EVENT_EXIT, process->exit_ns, NULL);
     emit_libraries(lifecycle, process);
 }
 

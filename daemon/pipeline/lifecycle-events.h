@@ -19,7 +19,7 @@ void lifecycle_events_note_change(struct lifecycle_events *lifecycle, struct pro
  * that is on a stack for the first time. */
 void lifecycle_events_note_sample(struct lifecycle_events *lifecycle, struct identity *identity,
                                   const struct frame_list *frames, int64_t time_ns);
-/* Reports the process's start, exec and libraries, even if the segment already has them. */
+/* Reports the process's start, exec, exit and libraries, even if the segment already has them. */
 void lifecycle_events_emit_all(struct lifecycle_events *lifecycle, struct process *process);
 /* Call it when the process table has removed the process. */
 void lifecycle_events_forget(struct lifecycle_events *lifecycle, uint32_t pid);

@@ -14,10 +14,12 @@
 #define SPARE_SAMPLES 32
 
 struct history_cursor {
+    const struct index *index;
     struct question question;
     struct segment_reader *reader;
     struct part_finder *finder;
     struct plan *plan;
+    bool is_planned;
     guint next_read;
     const struct plan_read *read; /* NULL between segments */
     GArray *parts;                /* struct part_place, of `read` */
@@ -29,18 +31,14 @@ struct history_cursor *history_cursor_new(const struct index *index,
                                           const struct question *question, GError **error)
 {
     scoped(history_cursor) cursor = g_new0(struct history_cursor, 1);
+    cursor->index = index;
     cursor->question = *question;
     cursor->reader = segment_reader_new();
     cursor->finder = part_finder_new(&cursor->question, cursor->reader);
     cursor->parts = g_array_new(FALSE, FALSE, sizeof(struct part_place));
     cursor->part.batch = batch_new();
     cursor->plan = plan_new(index, &cursor->question, cursor->finder, error);
-    if (!cursor->plan)
-        return NULL;
-    for (guint i = 0; i < cursor->plan->reads->len; i++)
-        cursor->part.total_bytes +=
-            g_array_index(cursor->plan->reads, struct plan_read, i).segment->bytes;
-    return g_steal_pointer(&cursor);
+    return cursor->plan ? g_steal_pointer(&cursor) : NULL;
 }
 
 void history_cursor_free(struct history_cursor *cursor)
@@ -72,6 +70,19 @@ static bool clip_event(struct event *event, struct stretch range)
     return true;
 }
 
+/* A segment may reach past its read, into time that comes from another level. That level may count
+ * the processes of that time in pools, so they must not be sent from here too. */
+static bool belongs_to_neighbour(const struct history_cursor *cursor, const struct event *event)
+{
+    const struct plan_read *read = cursor->read;
+    struct stretch whole = cursor->question.range;
+    int64_t start_ns = dictionary_process(cursor->part.dictionary, event->process)->start_ns;
+    if (start_ns >= read->range.until_ns)
+        return read->range.until_ns != whole.until_ns;
+    return read->range.since_ns != whole.since_ns && event->time_ns < read->range.since_ns &&
+           start_ns >= read->segment->label.since_ns + read->shift_ns;
+}
+
 /* Any other event belongs to the read in whose range it starts, or to the first read if it starts
  * before the question's range and reaches into it. */
 static bool keep_event(const struct history_cursor *cursor, struct event *event)
@@ -87,7 +98,7 @@ static bool keep_event(const struct history_cursor *cursor, struct event *event)
     bool is_count = event->kind == EVENT_START &&
                     dictionary_process(cursor->part.dictionary, event->process)->pool;
     if (event_is_lifecycle(event) && !is_count)
-        return true;
+        return !belongs_to_neighbour(cursor, event);
     return event->time_ns < range.until_ns &&
            (event->time_ns >= range.since_ns ||
             (range.since_ns == cursor->question.range.since_ns &&
@@ -116,8 +127,7 @@ static void keep_samples(const struct history_cursor *cursor, struct batch *batc
         g_array_set_size(batch->samples, 0);
     if (read->ratio > 1)
         cpu_samples_thin(batch->samples, cursor->part.dictionary,
-                         (struct cpu_thinning){read->ratio, levels[LEVEL_COUNT - 1].cell_ns,
-                                               SPARE_SAMPLES, false});
+                         (struct cpu_thinning){read->ratio, read->cell_ns, SPARE_SAMPLES, false});
     if (read->contents & CONTENT_BIT(CONTENT_WAITS))
         g_array_append_vals(batch->samples, waits->data, waits->len);
 }
@@ -167,18 +177,33 @@ static void end_read(struct history_cursor *cursor, const GError *error)
     segment->has_failed |= error != NULL;
 }
 
+/* Makes another attempt at the plan, or else starts on it with its events. A question that can fail
+ * needs no index, so its first plan is complete. */
+static void finish_plan(struct history_cursor *cursor)
+{
+    if (!cursor->plan->is_complete) {
+        plan_free(cursor->plan);
+        cursor->plan = plan_new(cursor->index, &cursor->question, cursor->finder, NULL);
+        return;
+    }
+    const struct plan *plan = cursor->plan;
+    cursor->is_planned = true;
+    g_array_append_vals(cursor->part.batch->events, plan->events->data, plan->events->len);
+    for (guint i = 0; i < plan->reads->len; i++)
+        cursor->part.total_bytes += g_array_index(plan->reads, struct plan_read, i).segment->bytes;
+}
+
 struct history_part *history_cursor_next(struct history_cursor *cursor)
 {
     struct history_part *part = &cursor->part;
-    if (!part->dictionary) {
-        renew_dictionary(part);
-        g_array_append_vals(part->batch->events, cursor->plan->events->data,
-                            cursor->plan->events->len);
-        return part;
-    }
-
     batch_clear(part->batch);
     part->new_dictionary = false;
+    if (!part->dictionary)
+        renew_dictionary(part);
+    if (!cursor->is_planned) {
+        finish_plan(cursor);
+        return part;
+    }
     if (!cursor->read && cursor->next_read == cursor->plan->reads->len)
         return NULL;
     if (!cursor->read)

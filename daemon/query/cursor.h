@@ -17,8 +17,8 @@ struct history_part {
     uint64_t total_bytes;
 };
 
-/* Borrows what `question` borrows. Fails as plan_new() does. A segment that retention deletes
- * before the cursor reaches it becomes a gap. */
+/* Borrows `index`, and what `question` borrows. Fails as plan_new() does. A segment that retention
+ * deletes before the cursor reaches it becomes a gap. */
 struct history_cursor *history_cursor_new(const struct index *index,
                                           const struct question *question, GError **error);
 void history_cursor_free(struct history_cursor *cursor);

@@ -18,8 +18,9 @@ void draft_free(struct draft *draft)
     g_free(draft);
 }
 
-static void note_thinned(GArray *events, struct stretch stretch, unsigned level)
+void draft_note_thinned(struct draft *draft, struct stretch stretch, unsigned level)
 {
+    GArray *events = draft->events;
     struct event thinned = {stretch.since_ns, stretch.until_ns - stretch.since_ns,
                             levels[level].cell_ns, EVENT_THINNED, .cause = THINNED_LEVEL};
     struct event *last = events->len ? &g_array_index(events, struct event, events->len - 1) : NULL;
@@ -43,8 +44,8 @@ static void add_segments(struct draft *draft, const struct index *index, const G
         if (stretch_is_empty(stretch_overlap(range, index_spanned(index, read.segment))))
             continue;
         g_array_append_val(draft->reads, read);
-        note_thinned(draft->events, stretch_overlap(range, index_recorded(index, read.segment)),
-                     read.segment->label.level);
+        draft_note_thinned(draft, stretch_overlap(range, index_recorded(index, read.segment)),
+                           read.segment->label.level);
     }
 }
 

@@ -23,3 +23,5 @@ DEFINE_SCOPED(draft, draft_free)
  * coarser level is left, it takes that if `falls_back` is true, and else has a gap. */
 void draft_add(struct draft *draft, const struct index *index, struct stretch range, unsigned level,
                bool falls_back);
+/* Adds an EVENT_THINNED, unless the level is 0. */
+void draft_note_thinned(struct draft *draft, struct stretch stretch, unsigned level);

@@ -18,12 +18,16 @@
 /* It reads this much of a finer level for a part of a cell at an end of its range. */
 #define EDGE_BYTES (4u << 20)
 
+/* Writes wait while a plan is made, and indexes may have to come from a slow disk. */
+#define ATTEMPT_US 100000
+
 struct planner {
     const struct index *index;
     const struct question *question;
     struct part_finder *finder;
     struct plan *plan;
-    unsigned contents; /* those that are being planned */
+    unsigned contents;    /* those that are being planned */
+    int64_t *deadline_us; /* monotonic; 0 until the first index is read */
 };
 
 /* What a draft would cost and give. */
@@ -49,24 +53,32 @@ static const struct draft_read *read_at(const struct draft *draft, guint positio
 
 static const struct finding *find_parts(const struct planner *planner, struct segment *segment)
 {
-    g_ptr_array_add(planner->plan->held, segment_hold(segment));
-    return part_finder_find(planner->finder, segment);
+    static const struct finding unread = {0};
+    if (!part_finder_has_read(planner->finder, segment)) {
+        *planner->deadline_us = *planner->deadline_us ?: g_get_monotonic_time() + ATTEMPT_US;
+        planner->plan->is_complete &= g_get_monotonic_time() < *planner->deadline_us;
+    }
+    return planner->plan->is_complete ? part_finder_find(planner->finder, segment) : &unread;
 }
 
 static struct stretch find_hidden(const struct planner *planner, const struct draft *draft)
 {
-    struct stretch hidden = {INT64_MAX, INT64_MIN};
-    for (int pass = 0; pass < 2; pass++) {
-        for (guint i = 0; i < draft->reads->len; i++) {
-            const struct draft_read *read = read_at(draft, i);
-            /* The first pass shows the finder every index. */
-            if (read->segment->label.level &&
-                part_finder_may_hide(planner->finder, find_parts(planner, read->segment)) && pass)
-                hidden = stretch_hull(
-                    hidden,
-                    stretch_overlap(read->range, index_recorded(planner->index, read->segment)));
-        }
+    g_autoptr(GPtrArray) findings = g_ptr_array_new();
+    g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(struct stretch));
+    for (guint i = 0; part_finder_is_narrow(planner->finder) && i < draft->reads->len; i++) {
+        const struct draft_read *read = read_at(draft, i);
+        struct stretch time =
+            stretch_overlap(read->range, index_recorded(planner->index, read->segment));
+        if (!read->segment->label.level)
+            continue;
+        g_ptr_array_add(findings, (void *)find_parts(planner, read->segment));
+        g_array_append_val(times, time);
     }
+    g_autofree bool *is_hiding = part_finder_find_hiding(planner->finder, findings);
+    struct stretch hidden = {INT64_MAX, INT64_MIN};
+    for (guint i = 0; i < times->len; i++)
+        if (is_hiding[i])
+            hidden = stretch_hull(hidden, g_array_index(times, struct stretch, i));
     return hidden;
 }
 
@@ -143,7 +155,8 @@ static unsigned choose_level(const struct planner *planner, uint32_t enough,
 {
     struct stretch range = planner->question->range;
     /* Level 1 has the same totals as full detail. */
-    bool needs_no_detail = planner->contents & CONTENT_BIT(CONTENT_TOTALS);
+    bool needs_no_detail =
+        planner->contents == (CONTENT_BIT(CONTENT_TOTALS) | CONTENT_BIT(CONTENT_NOTES));
     *chosen = (struct estimate){.ratio = 1};
     scoped(draft) detail = make_draft(planner, range, 0);
     if ((enough == UINT32_MAX && !needs_no_detail) || is_within(planner, detail, QUICK_BYTES))
@@ -218,22 +231,25 @@ static void add_with_edges(const struct planner *planner, struct draft *draft, s
     add_edge(planner, draft, (struct stretch){inner.until_ns, range.until_ns}, level);
 }
 
-static void adopt(const struct planner *planner, const struct draft *draft, unsigned level,
-                  double ratio)
+static void adopt(const struct planner *planner, struct draft *draft, unsigned level, double ratio)
 {
     struct plan *plan = planner->plan;
     for (guint i = 0; i < draft->reads->len; i++) {
         struct segment *segment = read_at(draft, i)->segment;
         struct plan_read read = {
-            .segment = segment,
+            .segment = segment_hold(segment),
             .shift_ns = index_shift_ns(planner->index, segment),
             .range = read_at(draft, i)->range,
             .contents = planner->contents,
             /* Half of the ratio adds little noise to that of the level. */
             .ratio = segment->label.level < MAX(level, 1) ? ratio / 2 : 1,
+            .cell_ns = levels[level].cell_ns,
         };
         g_array_append_val(plan->reads, read);
-        g_ptr_array_add(plan->held, segment_hold(segment));
+        if (read.ratio > 1)
+            draft_note_thinned(draft,
+                               stretch_overlap(read.range, index_recorded(planner->index, segment)),
+                               MAX(level, 1));
     }
     if (planner->contents & CONTENT_BIT(CONTENT_NOTES)) {
         g_array_append_vals(plan->events, draft->events->data, draft->events->len);
@@ -284,8 +300,8 @@ struct plan *plan_new(const struct index *index, const struct question *question
     struct plan *plan = g_new0(struct plan, 1);
     plan->reads = g_array_new(FALSE, FALSE, sizeof(struct plan_read));
     plan->events = g_array_new(FALSE, FALSE, sizeof(struct event));
-    plan->held = g_ptr_array_new_with_free_func((GDestroyNotify)segment_release);
-    struct planner planner = {index, question, finder, plan, question->contents};
+    plan->is_complete = true;
+    struct planner planner = {index, question, finder, plan, question->contents, &(int64_t){0}};
     if (question->exact || !question->enough_samples) {
         if (!add_detail(&planner, error))
             g_clear_pointer(&plan, plan_free);
@@ -301,8 +317,9 @@ struct plan *plan_new(const struct index *index, const struct question *question
 
 void plan_free(struct plan *plan)
 {
+    for (guint i = 0; i < plan->reads->len; i++)
+        segment_release(g_array_index(plan->reads, struct plan_read, i).segment);
     g_array_unref(plan->reads);
     g_array_unref(plan->events);
-    g_ptr_array_unref(plan->held);
     g_free(plan);
 }

@@ -236,7 +236,7 @@ static void filter_event(struct reply_filter *filter, struct event event)
     if (event.process) {
         event.process = cached(filter, SHOWN_PROCESS, event.process, decide_process);
         if (event.process == HIDDEN ||
-            (event.kind != EVENT_MARK &&
+            (event.kind != EVENT_MARK && event.kind != EVENT_THINNED &&
              cached(filter, SELECTED_PROCESS, event.process, decide_selected) == HIDDEN))
             return;
     }

@@ -110,8 +110,7 @@ static int compare_latest_first(const void *left, const void *right)
 static bool admit_mark(struct intern_table *counts, const struct event *mark, uint32_t pool,
                        int64_t cell_ns)
 {
-    struct event key = {cell_start_ns(mark->time_ns, cell_ns), .value = mark->value,
-                        .process = pool};
+    struct event key = {cell_start_ns(mark->time_ns, cell_ns), .process = pool};
     bool is_new;
     if (find_merge(counts, key, &is_new)->value >= MARKS_MAX)
         return false;
@@ -127,6 +126,21 @@ static bool admit_mark(struct intern_table *counts, const struct event *mark, ui
     return true;
 }
 
+/* Returns a pool that those may see who may see the mark. Everyone sees root's marks from profctl.
+ */
+static uint32_t add_author(struct dictionary *dictionary, const struct event *mark)
+{
+    if (!mark->process && !mark->value)
+        return 0;
+    struct process_entry pool = pool_of(dictionary, mark->process);
+    if (!mark->process) {
+        pool.name = dictionary_add_string(dictionary, "profctl");
+        pool.uid = mark->value;
+        pool.dumpable = 1;
+    }
+    return dictionary_add_process(dictionary, &pool);
+}
+
 static void limit_marks(GArray *events, struct dictionary *dictionary, int64_t cell_ns)
 {
     g_autoptr(GPtrArray) marks = g_ptr_array_new();
@@ -139,8 +153,7 @@ static void limit_marks(GArray *events, struct dictionary *dictionary, int64_t c
     intern_table_init(&counts, sizeof(struct merge));
     for (guint i = 0; i < marks->len; i++) {
         struct event *mark = marks->pdata[i];
-        struct process_entry entry = pool_of(dictionary, mark->process);
-        uint32_t pool = mark->process ? dictionary_add_process(dictionary, &entry) : 0;
+        uint32_t pool = add_author(dictionary, mark);
         if (!admit_mark(&counts, mark, pool, cell_ns))
             *mark = (struct event){mark->time_ns, .value = 1, .kind = EVENT_THINNED,
                                    .cause = THINNED_MARKS, .process = pool};

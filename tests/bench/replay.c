@@ -101,7 +101,8 @@ int main(int argc, char **argv)
     struct pipeline_layers *layers = &daemon.layers;
     sd_event_new(&daemon.loop);
     struct blocking_pool *pool = or_exit(blocking_pool_new(daemon.loop, &error), &error);
-    struct store_options options = {argv[1], 3600 * NS_PER_S, 0, 0, 1, RECORDING_FREQUENCY_HZ};
+    struct store_options options = {argv[1], 3600 * NS_PER_S,        0,    0,
+                                    1,       RECORDING_FREQUENCY_HZ, false};
     daemon.store = or_exit(store_open(pool, &options, &error), &error);
     layers->symbolizer = or_exit(symbolizer_new(daemon.loop, pool, &error), &error);
     layers->runtimes =

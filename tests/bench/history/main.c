@@ -107,6 +107,7 @@ static bool record(const struct request *request, const char *directory, struct 
         UINT64_MAX,
         request->machine.facts.cpu_count,
         FREQUENCY_HZ,
+        .is_thinned = true,
     };
     g_autoptr(GPtrArray) tallies = g_ptr_array_new_with_free_func((GDestroyNotify)tally_free);
     for (size_t i = 0; i < G_N_ELEMENTS(ranges); i++)

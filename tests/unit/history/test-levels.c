@@ -1,4 +1,7 @@
 /* Tests that rewrites, retention and a query's choice of levels count each sample once. */
+#include <fcntl.h>
+
+#include "daemon/history/segment-reader.h"
 #include "tests/unit/history/fixture.h"
 
 #define SEED 1
@@ -118,6 +121,7 @@ static bool is_hidden(struct fixture *fixture, uint32_t pid)
     g_array_append_val(selection->pids, pid);
     fixture->question.selection = selection;
     scoped(history_cursor) cursor = fixture_cursor(fixture, 0, 0, false);
+    fixture_drain(cursor);
     fixture->question.selection = NULL;
     return !stretch_is_empty(history_cursor_hidden(cursor));
 }
@@ -146,6 +150,8 @@ static void test_any_range_has_exact_totals(struct fixture *fixture)
 
 static void test_detail_expires_and_levels_stay(struct fixture *fixture)
 {
+    /* History ends in the future, so that no more of it expires when the store is opened again. */
+    fixture->start_ns += 2 * HOUR_NS;
     open_store(fixture, 3 * HOUR_NS, 720 * HOUR_NS);
     record(fixture, 60);
     for (int run = 0; run < 2; run++) {
@@ -249,6 +255,71 @@ static void test_crash_after_any_rewrite(struct fixture *fixture)
     g_assert_cmpuint(count_files(fixture, 2), >, 0);
 }
 
+/* Returns how many brief processes a reply has, singly or in pools. */
+static uint64_t count_brief(struct fixture *fixture, int64_t since_s, int64_t until_s)
+{
+    scoped(history_cursor) cursor = fixture_cursor(fixture, fixture_unix_ns(fixture, since_s),
+                                                   fixture_unix_ns(fixture, until_s), false);
+    g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+    uint64_t pooled = 0;
+    for (struct history_part *part; (part = history_cursor_next(cursor));) {
+        for (guint i = 0; i < part->batch->events->len; i++) {
+            const struct event *event = &g_array_index(part->batch->events, struct event, i);
+            uint32_t pid = dictionary_process(part->dictionary, event->process)->pid;
+            pooled += event->kind == EVENT_START ? event->value : 0;
+            if (event->kind == EVENT_EXIT)
+                g_hash_table_add(pids, GUINT_TO_POINTER(pid));
+        }
+    }
+    return pooled + g_hash_table_size(pids);
+}
+
+/* Only a level with long cells is left before full detail, so its last cell reaches into that. */
+static void test_processes_count_once_at_a_border(struct fixture *fixture)
+{
+    fixture->options.max_bytes = 1u << 20;
+    fixture->start_ns += 30 * NS_PER_S;
+    open_store(fixture, 720 * HOUR_NS, 720 * HOUR_NS);
+    record(fixture, 40);
+    fixture_close(fixture);
+    g_autoptr(GPtrArray) paths = fixture_files(fixture, ".profd");
+    for (guint i = 0; i < paths->len; i++) {
+        struct segment_label label;
+        g_assert_true(segment_label_parse(strrchr(paths->pdata[i], '/') + 1, &label));
+        if (label.level < 3 && label.sequence < 3 + 20 * !!label.level)
+            g_assert_no_errno(unlink(paths->pdata[i]));
+    }
+    fixture_open(fixture);
+    g_assert_cmpuint(fixture_ask(fixture, 0, 1300, false).events[EVENT_THINNED], >, 0);
+    g_assert_cmpuint(count_brief(fixture, 0, fixture->second), ==, 40 * BRIEF_COUNT);
+}
+
+static void test_damage_costs_only_its_part(struct fixture *fixture)
+{
+    open_store(fixture, 24 * HOUR_NS, 720 * HOUR_NS);
+    record_segment(fixture);
+    struct rewrite *rewrite = archive_begin_rewrite(archive_of(fixture));
+    g_assert_cmpint(rewrite_run(fixture->directory, rewrite->names), ==, 0);
+    archive_end_rewrite(archive_of(fixture), rewrite, 0);
+
+    /* The first part has the notes. */
+    const struct segment *detail = archive_index(archive_of(fixture))->segments->pdata[0];
+    scoped(segment_reader) reader = segment_reader_new();
+    uint64_t offset;
+    g_assert_nonnull(segment_reader_read_index(reader, detail, &offset));
+    scoped_fd int fd = openat(detail->directory_fd, detail->name, O_WRONLY);
+    g_assert_cmpint(pwrite(fd, "damage", 6, (off_t)offset + 8), ==, 6);
+    rewrite_all(fixture);
+    g_assert_no_errno(unlinkat(detail->directory_fd, detail->name, 0));
+    fixture_close(fixture);
+
+    fixture_open(fixture);
+    struct answer answer = fixture_ask(fixture, -1, 600, false);
+    g_assert_cmpint(answer.sample_ns, ==, (1200 + 1 + BRIEF_COUNT + 1) * WEIGHT_NS);
+    g_assert_cmpuint(answer.events[EVENT_MARK], ==, 0);
+    g_assert_cmpint(answer.gap_ns[GAP_DAMAGED], ==, SEGMENT_NS);
+}
+
 static void test_reader_keeps_replaced_segments(struct fixture *fixture)
 {
     open_store(fixture, 24 * HOUR_NS, 720 * HOUR_NS);
@@ -299,6 +370,9 @@ int main(int argc, char **argv)
                      test_lowered_limit_thins_raw_segments);
     fixture_add_test("/levels/retention-limits-every-level", test_retention_limits_every_level);
     fixture_add_test("/levels/crash-after-any-rewrite", test_crash_after_any_rewrite);
+    fixture_add_test("/levels/processes-count-once-at-a-border",
+                     test_processes_count_once_at_a_border);
+    fixture_add_test("/levels/damage-costs-only-its-part", test_damage_costs_only_its_part);
     fixture_add_test("/levels/reader-keeps-replaced-segments", test_reader_keeps_replaced_segments);
     fixture_add_test("/levels/removed-level-is-made-again", test_removed_level_is_made_again);
     return g_test_run();

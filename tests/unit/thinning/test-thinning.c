@@ -421,6 +421,22 @@ static void test_marks_and_losses_are_kept_or_counted(struct fixture *fixture)
     g_assert_cmpint(others, ==, 2);
 }
 
+static void test_count_of_marks_keeps_their_author(struct fixture *fixture)
+{
+    for (int i = 0; i < 400; i++)
+        add_event(fixture, (struct event){i, .value = i % 2 ? 1234 : 0, .kind = EVENT_MARK});
+    thin(fixture, 1, NS_PER_S);
+    uint64_t left_out[2] = {0};
+    FOR_EACH_EVENT (event, fixture) {
+        const struct process_entry *author =
+            dictionary_process(fixture->dictionary, event->process);
+        if (event->kind == EVENT_THINNED)
+            left_out[author->uid == 1234 && author->dumpable] += event->value;
+    }
+    g_assert_cmpuint(left_out[false], ==, 200 - 128);
+    g_assert_cmpuint(left_out[true], ==, 200 - 128);
+}
+
 static void test_expired_processes_leave_no_trace(struct fixture *fixture)
 {
     uint32_t ended = add_compiler(fixture, 0, 1, 0, 10);
@@ -453,6 +469,7 @@ int main(int argc, char **argv)
              test_regions_keep_count_total_and_extremes);
     add_test("/thinning/marks-and-losses-are-kept-or-counted",
              test_marks_and_losses_are_kept_or_counted);
+    add_test("/thinning/count-of-marks-keeps-their-author", test_count_of_marks_keeps_their_author);
     add_test("/thinning/expired-processes-leave-no-trace", test_expired_processes_leave_no_trace);
     return g_test_run();
 }
