@@ -53,11 +53,11 @@ G_ALWAYS_INLINE static inline void sort(void *elements, size_t count, size_t siz
     _Alignas(struct run) char held[sizeof(struct run)];
     size_t moves = 0;
     for (size_t i = 1; i < count; i++) {
-        char *at = first + i * size;
-        memcpy(held, at, size);
-        for (; at > first && compare(at - size, held) > 0; at -= size, moves++)
-            memcpy(at, at - size, size);
-        memcpy(at, held, size);
+        size_t at = i;
+        memcpy(held, first + i * size, size);
+        for (; at > 0 && compare(first + (at - 1) * size, held) > 0; at--, moves++)
+            memcpy(first + at * size, first + (at - 1) * size, size);
+        memcpy(first + at * size, held, size);
         if (moves > SORT_MAX_MOVES * count) {
             qsort(elements, count, size, compare);
             return;

@@ -13,6 +13,7 @@ struct life {
     int64_t exec_ns;  /* of its last program; its start if it had no exec */
     double busy_ns;   /* its CPU time, and its stalls */
     uint32_t program; /* its entry at `exec_ns` */
+    bool has_start;   /* the batch has its EVENT_START */
     bool is_pooled;   /* for the caller to set */
 };
 

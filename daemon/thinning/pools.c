@@ -33,12 +33,23 @@ static int compare_lives(const void *left, const void *right)
     return ORDER((*(struct life *const *)right)->busy_ns, (*(struct life *const *)left)->busy_ns);
 }
 
+/* A sample that waits for unwind rules may be stored a segment after its process ended. That
+ * segment has counted the process, and has probably pooled it if any are pooled here. */
+static bool is_remnant(const struct life *life, struct pooling pooling)
+{
+    return life->exit_ns < pooling.since_ns;
+}
+
 static void choose_lives(const struct lives *lives, struct pooling pooling)
 {
     g_autoptr(GPtrArray) brief = g_ptr_array_new();
     for (uint32_t id = 1; id <= lives->table.count; id++) {
         struct life *life = intern_table_entry(&lives->table, id);
-        if (life->pid && life->start_ns >= pooling.since_ns &&
+        if (is_remnant(life, pooling)) {
+            life->busy_ns = -1;
+            life->has_start = false;
+        }
+        if (life->pid && (life->start_ns >= pooling.since_ns || is_remnant(life, pooling)) &&
             life->exit_ns < life->start_ns + pooling.brief_ns)
             g_ptr_array_add(brief, life);
     }
@@ -126,6 +137,8 @@ static void move_events(GArray *events, struct dictionary *dictionary, const str
     guint kept = 0;
     for (guint i = 0; i < events->len; i++) {
         struct event event = g_array_index(events, struct event, i);
+        if (event.kind == EVENT_START && !lives_find(lives, event.process)->has_start)
+            continue;
         if (!pools[event.process] || event.kind == EVENT_MARK ||
             move_event(&event, dictionary, pools[event.process]))
             g_array_index(events, struct event, kept++) = event;
@@ -135,7 +148,7 @@ static void move_events(GArray *events, struct dictionary *dictionary, const str
         const struct life *life = intern_table_entry(&lives->table, id);
         struct event start = {life->exec_ns, .value = 1, .kind = EVENT_START,
                               .process = pools[life->program]};
-        if (life->is_pooled)
+        if (life->is_pooled && life->has_start)
             g_array_append_val(events, start);
     }
 }

@@ -2,8 +2,8 @@
  * Merges brief processes into pools (see enum pool), which have no PID. Thinning would otherwise
  * have to keep a sample of each, or give one process the time of others.
  *
- * Only a process whose whole life is in the input can be pooled. So history has either all of a
- * process under its PID, or none of it.
+ * A process that lives across an end of the input is not pooled. So history has either all of a
+ * process under its PID, or none of it, apart from samples that were stored late.
  */
 #pragma once
 

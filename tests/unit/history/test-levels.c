@@ -34,8 +34,9 @@ static void add_sample(struct fixture *fixture, uint32_t pid, int64_t time_ns, u
                                 dictionary, 0, dictionary_add_location(dictionary, 0, place))};
     g_array_append_val(fixture->batch->samples, sample);
     struct event exit = {time_ns + WEIGHT_NS, .kind = EVENT_EXIT, .process = thread.process};
+    struct event start = {time_ns, .kind = EVENT_START, .process = thread.process};
     if (is_brief)
-        g_array_append_val(fixture->batch->events, exit);
+        g_array_append_vals(fixture->batch->events, (struct event[]){start, exit}, 2);
 }
 
 static void record_segment(struct fixture *fixture)

@@ -310,6 +310,23 @@ static void test_brief_processes_become_pools(struct fixture *fixture)
     g_assert_cmpint(unlabelled_ns, ==, ((int64_t)pooled - 256) * WEIGHT_NS);
 }
 
+static void test_late_samples_count_no_process_again(struct fixture *fixture)
+{
+    for (uint32_t pid = 1; pid <= 50; pid++) {
+        int64_t start_ns = pid == 1 ? -NS_PER_S : NS_PER_S;
+        uint32_t process = add_compiler(fixture, 0, pid, start_ns, pid == 1 ? 2 : 1);
+        add_event(fixture,
+                  (struct event){start_ns + NS_PER_MS, .kind = EVENT_EXIT, .process = process});
+    }
+    thin(fixture, 1, 10 * NS_PER_S);
+    uint64_t started = 0;
+    FOR_EACH_EVENT (event, fixture)
+        started += event->kind == EVENT_START ? MAX(event->value, 1) : 0;
+    g_assert_cmpuint(started, ==, 49);
+    FOR_EACH_SAMPLE (sample, fixture)
+        g_assert_cmpuint(dictionary_thread(fixture->dictionary, sample->thread)->tid, !=, 1);
+}
+
 static void test_stalls_and_long_waits_keep_their_times(struct fixture *fixture)
 {
     uint32_t worker = add_service(fixture, 1, "server");
@@ -463,6 +480,8 @@ int main(int argc, char **argv)
     add_test("/thinning/rare-stacks-are-unbiased", test_rare_stacks_are_unbiased);
     add_test("/thinning/quiet-program-keeps-every-sample", test_quiet_program_keeps_every_sample);
     add_test("/thinning/brief-processes-become-pools", test_brief_processes_become_pools);
+    add_test("/thinning/late-samples-count-no-process-again",
+             test_late_samples_count_no_process_again);
     add_test("/thinning/stalls-and-long-waits-keep-their-times",
              test_stalls_and_long_waits_keep_their_times);
     add_test("/thinning/regions-keep-count-total-and-extremes",
