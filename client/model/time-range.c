@@ -1,6 +1,7 @@
 #include "client/model/time-range.h"
 
 #include "client/model/event-search.h"
+#include "client/model/thinning.h"
 #include "common/clock.h"
 #include "common/error.h"
 
@@ -75,9 +76,16 @@ bool time_range_resolve(const struct filters *filters, struct range data,
     const struct time_spec *until = filters->until;
     if (!time_range_find_ends(filters, data, events, range, error))
         return false;
-    if (since && until && range->since_ns > range->until_ns)
-        return error_set(error, ERROR_USAGE,
-                         "--since %s is later than --until %s: swap them, or give whole dates",
+    if (!since || !until || range->since_ns <= range->until_ns)
+        return true;
+    struct range before = {0, range->until_ns};
+    if (since->name && since->kind != TIME_SPEC_MARK &&
+        thinning_find(events, filters, before).resolution_ns)
+        return error_set(error, ERROR_FAILED,
+                         "no %s is left before --until %s: thinned history keeps only the latest "
+                         "starts and loads of brief processes; give a time instead",
                          since->text, until->text);
-    return true;
+    return error_set(error, ERROR_USAGE,
+                     "--since %s is later than --until %s: swap them, or give whole dates",
+                     since->text, until->text);
 }

@@ -6,6 +6,7 @@ import re
 import shutil
 import socket
 import subprocess
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -156,7 +157,10 @@ def test_a_pool_is_one_row_under_its_parent(history, profctl):
     [pool] = (row for row in rows if row["pool"])
     assert pool["pid"] is None and pool["ppid"] == history.shell
     assert sum(row["count"] for row in rows) == BRIEF_COUNT
-    assert sum(row["cpu_ns"] for row in rows) == history.exact.totals["brief"]
+    # A process that keeps its PID also has its time from before the exec.
+    before_exec_ns = sum(cpu_ns(profctl, *ALL, "--pid", row["pid"], "--process", "sh")
+                         for row in rows if not row["pool"])
+    assert sum(row["cpu_ns"] for row in rows) == history.exact.totals["brief"] + before_exec_ns
     assert re.search(rf"pool .* brief [x×]{pool['count']}\n", profctl("processes", *ALL).output)
     assert "brief [pooled]" in profctl("tree", *ALL, "--by", "pid", "--depth", 1).output
 
@@ -189,6 +193,47 @@ def test_times_find_events_in_thinned_history(history, profctl):
     latest_ns = max(row["execs"][-1]["time_ns"] for row in brief_rows(history.exact.processes))
     assert since_ns("start:brief", "--until", "mark:old") == pytest.approx(latest_ns, abs=1e6)
     assert since_ns("mark:begin") < latest_ns < since_ns("load:libprofd*") < since_ns("mark:old")
+    too_early = profctl("tree", "--since", "start:brief", "--until", "mark:begin", status=1)
+    assert "thinned history keeps only the latest starts" in too_early.only_error()
+
+
+def test_a_pooled_start_is_looked_up_again_in_a_finer_level(history, profctl):
+    """A daemon answers from a coarser level than it has only past 12 MiB of detail. So a stand-in
+    replies with thinned history first, and with the detail after that."""
+    def answer(name):
+        """Returns the start of the range that the request asks for."""
+        with listener.accept()[0] as client:
+            [(_, request)] = wire.records(client.recv(4096))
+            client.sendall(subprocess.check_output(["zstd", "-dc", history.testbed.folder / name]))
+        return wire.last(wire.decode(request), 1) >> 1
+
+    def flags(start_ns):
+        return "--since", "start:brief", "--until", f"@{(start_ns + 100_000) / 1e9:.6f}"
+
+    def is_hidden(start_ns):
+        output = profctl("functions", "--json", *flags(start_ns), status=None).output
+        return not output or json.loads(output)["summary"]["since_ns"] < start_ns - 1e6
+
+    profctl("dump", *OLD, "-o", "coarse.profd")
+    left = {row["pid"] for row in profctl.json("processes", *OLD)["processes"]}
+    pooled = [row["execs"][-1]["time_ns"] for row in brief_rows(history.exact.processes)
+              if row["pid"] not in left]
+    start_ns = next(filter(is_hidden, reversed(pooled)))
+
+    path = history.testbed.private / "stand-in"
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(path))
+        listener.listen()
+        listener.settimeout(30)
+        client = history.testbed.spawn(profctl.path, "functions", "--socket", path, "--json",
+                                       *flags(start_ns))
+        assert answer("coarse.profd") == 0
+        assert answer("exact.profd") < start_ns - 1e6
+        # The new candidate is checked in turn, and then its samples are read.
+        for _ in range(2):
+            assert answer("exact.profd") == pytest.approx(start_ns, abs=1e5)
+        summary = json.loads(client.finish().output)["summary"]
+    assert summary["since_ns"] == pytest.approx(start_ns, abs=1e5)
 
 
 def test_a_diff_with_the_detail_finds_no_change(history, profctl):
