@@ -169,6 +169,11 @@ static void choose_range(struct explorer *explorer, struct range range)
     set_window(explorer, window);
 }
 
+static bool is_zoom_key(int key)
+{
+    return key == '+' || key == '=' || key == '-';
+}
+
 static bool handle_time_key(struct explorer *explorer, int key)
 {
     struct time_window window = explorer->choices.window;
@@ -178,7 +183,7 @@ static bool handle_time_key(struct explorer *explorer, int key)
         time_window_resize_chosen(&window, key == '{' ? -1 : 1, explorer->bounds);
     else if (key == '<' || key == '>')
         time_window_move_span(&window, key == '<' ? -1 : 1, explorer->bounds);
-    else if (key == '+' || key == '=' || key == '-')
+    else if (is_zoom_key(key))
         time_window_zoom(&window, key == '-' ? 1 : -1, explorer->bounds);
     else if (key == 'p' && window.follows)
         time_window_pause(&window, explorer->bounds);
@@ -395,6 +400,15 @@ static int read_key(void)
     return 0;
 }
 
+/* Handles a run of zoom keys at once. Over a month, the views for each step would take a second. */
+static void handle_zoom_keys(struct explorer *explorer, int key)
+{
+    for (; is_zoom_key(key); key = getch())
+        handle_time_key(explorer, key);
+    if (key != ERR)
+        ungetch(key);
+}
+
 enum key_result keys_handle_next(struct explorer *explorer)
 {
     int key = read_key();
@@ -410,6 +424,8 @@ enum key_result keys_handle_next(struct explorer *explorer)
         handle_search_key(explorer, key);
     } else if (key == 'q') {
         return KEYS_QUIT;
+    } else if (is_zoom_key(key)) {
+        handle_zoom_keys(explorer, key);
     } else if (!handle_move_key(explorer, key) && !handle_filter_key(explorer, key) &&
                !handle_time_key(explorer, key) && !wait_keys_handle(explorer, key)) {
         handle_pane_key(explorer, key);
