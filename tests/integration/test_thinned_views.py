@@ -6,8 +6,6 @@ import re
 import shutil
 import socket
 import subprocess
-import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
