@@ -36,6 +36,10 @@ struct lives *lives_new(const struct batch *batch, const struct dictionary *dict
             lives_find(lives, dictionary_thread(dictionary, sample->thread)->process)->busy_ns +=
                 (double)sample->weight_ns;
     }
+    for (uint32_t id = count; id > 0; id--) {
+        struct life *parent = lives_find(lives, dictionary_process(dictionary, id)->parent);
+        parent->busy_ns = MAX(parent->busy_ns, lives_find(lives, id)->busy_ns + 1);
+    }
     return lives;
 }
 

@@ -310,6 +310,21 @@ static void test_brief_processes_become_pools(struct fixture *fixture)
     g_assert_cmpint(unlabelled_ns, ==, ((int64_t)pooled - 256) * WEIGHT_NS);
 }
 
+static void test_idle_parent_is_kept_with_its_children(struct fixture *fixture)
+{
+    uint32_t shell = 0;
+    for (uint32_t pid = 1; pid <= 100; pid++) {
+        uint32_t process = add_compiler(fixture, shell, pid, NS_PER_S, shell ? 2 : 0);
+        add_event(fixture, (struct event){2 * NS_PER_S, .kind = EVENT_EXIT, .process = process});
+        shell = shell ?: process;
+    }
+    thin(fixture, 1, 10 * NS_PER_S);
+    FOR_EACH_SAMPLE (sample, fixture)
+        g_assert_cmpuint(
+            dictionary_process(fixture->dictionary, process_of(fixture, sample->thread))->parent,
+            ==, shell);
+}
+
 static void test_late_samples_count_no_process_again(struct fixture *fixture)
 {
     for (uint32_t pid = 1; pid <= 50; pid++) {
@@ -482,6 +497,8 @@ int main(int argc, char **argv)
     add_test("/thinning/brief-processes-become-pools", test_brief_processes_become_pools);
     add_test("/thinning/late-samples-count-no-process-again",
              test_late_samples_count_no_process_again);
+    add_test("/thinning/idle-parent-is-kept-with-its-children",
+             test_idle_parent_is_kept_with_its_children);
     add_test("/thinning/stalls-and-long-waits-keep-their-times",
              test_stalls_and_long_waits_keep_their_times);
     add_test("/thinning/regions-keep-count-total-and-extremes",
