@@ -13,6 +13,8 @@
 #define ENOUGH_REGIONS 1000000
 /* Totals by process are exact at every level, so this only sets how many processes are pooled. */
 #define ENOUGH_FOR_PROCESSES 30000
+/* Two sides are read, and a comparison counts their thinning in its noise. */
+#define ENOUGH_FOR_COMPARING 60000
 #define ENOUGH_FOR_HEADER 1000
 /* A timeline has far fewer columns than this. */
 #define TIME_SLICES 2000
@@ -34,6 +36,7 @@ struct plan {
 
 static const struct plan plans[] = {
     [INPUT_STACKS] = {HISTORY_ENOUGH_SAMPLES, TIMES_NONE, .uses_ids = false},
+    [INPUT_COMPARED] = {ENOUGH_FOR_COMPARING, TIMES_NONE, .uses_ids = false},
     [INPUT_THREAD_STACKS] = {HISTORY_ENOUGH_SAMPLES, TIMES_NONE, .uses_ids = true},
     [INPUT_SAMPLES] = {HISTORY_ENOUGH_SAMPLES, TIMES_SLICES, .uses_ids = true,
                        .uses_lifecycle = true},

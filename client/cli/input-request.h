@@ -7,6 +7,7 @@
 /* What a verb needs of history. A file is always read in full. */
 enum input_need {
     INPUT_STACKS,        /* the total of each stack, but not when it ran */
+    INPUT_COMPARED,      /* the same, for one side of a comparison */
     INPUT_THREAD_STACKS, /* the same for each thread */
     INPUT_SAMPLES,       /* samples with their times, and the lives of their processes */
     INPUT_EXPORT,        /* regions too */

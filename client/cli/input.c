@@ -200,7 +200,7 @@ void input_fetch_ranges(const struct options *options, const struct range *range
     for (size_t i = 0; i < count; i++) {
         struct range asked = {MAX(ranges[i].since_ns, 1),
                               ranges[i].until_ns < now_ns ? ranges[i].until_ns : 0};
-        jobs[i] = input_job(options->filters, INPUT_STACKS, asked, ranges[i], now_ns);
+        jobs[i] = input_job(options->filters, INPUT_COMPARED, asked, ranges[i], now_ns);
     }
     history_progress_fetch(options, jobs, count);
     for (size_t i = 0; i < count; i++) {

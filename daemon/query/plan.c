@@ -11,7 +11,7 @@
 #define QUICK_BYTES (12u << 20)
 #define QUICK_SEGMENTS 2
 /* To reach enough samples, a query reads this much, or this much for each sample that it wants. */
-#define READ_MAX_BYTES (16u << 20)
+#define READ_MAX_BYTES (24u << 20)
 #define READ_BYTES_PER_SAMPLE 64
 /* It reads this many times as much to find a process that the levels have pooled. */
 #define SEARCH_FACTOR 4

@@ -70,6 +70,17 @@ def against_tallies(testbed: Testbed, history: History) -> Iterator[Row]:
                         program_totals(testbed, *flags), programs)
 
 
+def as_stated(testbed: Testbed, history: History) -> Iterator[Row]:
+    """The generator keeps no tallies for a selection."""
+    for name, selection in queries.selections(history).items():
+        for span in queries.SPANS:
+            flags = [*range_flags(*queries.span_range(history, span)), *selection]
+            summary = testbed.profctl.json("functions", *flags)["summary"]
+            yield Row(f"the error that the header states, {span}, {name}",
+                      summary["thinned_error_points"] or 0, "points", decimals=2)
+
+
 def measure(testbed: Testbed, history: History) -> Iterator[Row]:
     yield from against_exact(testbed, history)
     yield from against_tallies(testbed, history)
+    yield from as_stated(testbed, history)
