@@ -209,8 +209,8 @@ static uint32_t draw_run(uint64_t *random, double chance, uint32_t limit)
 {
     double fraction = random_fraction(random);
     uint32_t run = 0;
-    for (double rest = chance; fraction < rest && run + 1 < limit; rest *= chance)
-        run++;
+    for (double rest = chance; fraction < rest && run + 1 < limit; run++)
+        rest *= chance;
     return run;
 }
 

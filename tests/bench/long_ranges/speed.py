@@ -21,22 +21,23 @@ class Cost:
     milliseconds: float
     megabytes: float  # profctl's peak
     daemon_megabytes: float  # how far the daemon's peak rose above its size before the query
+    status: int
 
 
 def resident_megabytes(pid: int, field: str) -> float:
     return int(proc_fields(pid).get(field, "0").split()[0]) * 1024 / 1e6
 
 
-def run(testbed: Testbed, daemon: Daemon, arguments: Sequence[str]) -> Cost:
+def run(testbed: Testbed, daemon: Daemon, arguments: Sequence[str], status: int | None = 0) -> Cost:
     """A child of this process would inherit its peak of memory, so `time` starts profctl."""
     report = testbed.private / "peak"
     Path(f"/proc/{daemon.pid}/clear_refs").write_text("5")  # resets the daemon's peak
     before = resident_megabytes(daemon.pid, "VmRSS")
     start = time.perf_counter()
-    testbed.spawn("time", "--format", "%M", "--output", report, testbed.profctl.path,
-                  *arguments).finish()
+    done = testbed.spawn("time", "--quiet", "--format", "%M", "--output", report,
+                         testbed.profctl.path, *arguments).finish(status)
     return Cost(1000 * (time.perf_counter() - start), int(report.read_text()) * 1024 / 1e6,
-                resident_megabytes(daemon.pid, "VmHWM") - before)
+                resident_megabytes(daemon.pid, "VmHWM") - before, done.returncode)
 
 
 def time_row(figure: str, costs: Sequence[Cost], at_most: float | None = None) -> Row:
@@ -79,23 +80,28 @@ def measure_events(testbed: Testbed, daemon: Daemon, history: History) -> Iterat
         yield memory_row(figure, costs)
 
 
-def measure_detail(testbed: Testbed, daemon: Daemon, history: History) -> Iterator[Row]:
+def measure_dumps(testbed: Testbed, daemon: Daemon, history: History) -> Iterator[Row]:
     earlier_ns = history.until_ns - 600 * NS_PER_S
     for figure, flags in (("at the end of a raw segment", history.last(10)),
                           ("ten minutes ago", range_flags(earlier_ns - 10 * NS_PER_S, earlier_ns))):
         yield time_row(f"dump of 10 s, {figure}",
                        [run(testbed, daemon, ["dump", *flags]) for _ in range(DUMP_ROUNDS)], 50)
 
-    since_ns = min(each.since_ns for each in history.stretches if each.level == 0)
-    cost = run(testbed, daemon, ["functions", "--exact", "--since", moment(since_ns),
-                                 "--until", moment(history.until_ns)])
-    figure = f"functions --exact, {(history.until_ns - since_ns) / 3600e9:.1f} hours"
-    yield Row(figure, cost.milliseconds / 1000, "s")
-    yield memory_row(figure, [cost])
-    yield Row(f"{figure}: the daemon's growth", cost.daemon_megabytes, "MB", decimals=0)
+
+def measure_exact(testbed: Testbed, daemon: Daemon, history: History) -> Iterator[Row]:
+    oldest_ns = min(each.since_ns for each in history.stretches if each.level == 0)
+    for since_ns in history.until_ns - queries.SPAN_NS["hour"], oldest_ns:
+        flags = range_flags(since_ns, history.until_ns)
+        cost = run(testbed, daemon, ["functions", "--exact", *flags], status=None)
+        figure = f"functions --exact, {(history.until_ns - since_ns) / 3600e9:.1f} hours"
+        yield Row(f"{figure}: exit status", cost.status, at_most=0, decimals=0)
+        yield Row(figure, cost.milliseconds / 1000, "s")
+        yield memory_row(figure, [cost])
+        yield Row(f"{figure}: the daemon's growth", cost.daemon_megabytes, "MB", decimals=0)
 
 
 def measure(testbed: Testbed, daemon: Daemon, history: History) -> Iterator[Row]:
     yield from measure_views(testbed, daemon, history)
     yield from measure_events(testbed, daemon, history)
-    yield from measure_detail(testbed, daemon, history)
+    yield from measure_dumps(testbed, daemon, history)
+    yield from measure_exact(testbed, daemon, history)
