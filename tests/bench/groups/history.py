@@ -12,7 +12,7 @@ from harness.testbed import Testbed
 
 RUNS = 15
 BUSY_CPUS = 16
-REACHES = (0.2, 1, 4)
+REACHES = (0.1, 0.5, 2)
 
 
 def dump_milliseconds(testbed: Testbed, *flags: str) -> float:

@@ -11,7 +11,7 @@ from bench.table import Row
 RUNS = 5
 HOURS = 12
 CPUS = 64
-REACHES = (0.1,)
+REACHES = (0.05, 0.5, 2)
 
 
 def measure(bench: Bench) -> Iterator[Row]:
