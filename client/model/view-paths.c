@@ -242,9 +242,10 @@ static bool assign_paths(struct view *view, GError **error)
         struct view_stack *stack = &g_array_index(view->stacks, struct view_stack, order[i]);
         stack->path = find_stack_path(view, stack, cached_paths, pending_nodes);
         if (view_path_count(view) > VIEW_MAX_PATHS)
-            return error_set(error, ERROR_FAILED,
-                             "the call tree has over %u nodes: narrow it with --since or --process",
-                             VIEW_MAX_PATHS);
+            return error_set(
+                error, ERROR_FAILED,
+                "the call tree has over %u nodes: narrow it with --since or --process%s",
+                VIEW_MAX_PATHS, view->filters->exact ? ", or drop --exact" : "");
         count_stack(view, stack);
     }
     return true;

@@ -9,8 +9,8 @@ struct part_index *part_index_new(const struct dictionary *dictionary);
 void part_index_free(struct part_index *index);
 DEFINE_SCOPED(part_index, part_index_free)
 
-/* `part` has rows of one content, and at least one. */
-void part_index_add(struct part_index *index, const struct batch *part, uint64_t bytes,
+/* `rows` are all of one content, and there is at least one. */
+void part_index_add(struct part_index *index, const struct batch *rows, uint64_t bytes,
                     uint32_t chunk_count);
 /* Appends the Index as a Record. */
 void part_index_append(const struct part_index *index, GByteArray *records);

@@ -78,9 +78,9 @@ static void add_event(struct fixture *fixture, struct event event)
     g_array_append_val(fixture->batch->events, event);
 }
 
-#define EACH(type, name, array)                     \
-    for (struct type *name = (void *)(array)->data; \
-         name < (struct type *)(array)->data + (array)->len; name++)
+#define EACH(type, name, array)                        \
+    for (struct type * (name) = (void *)(array)->data; \
+         (name) < (struct type *)(array)->data + (array)->len; (name)++)
 #define FOR_EACH_SAMPLE(name, fixture) EACH(sample, name, (fixture)->batch->samples)
 #define FOR_EACH_EVENT(name, fixture) EACH(event, name, (fixture)->batch->events)
 
