@@ -343,10 +343,17 @@ static void serve_comparison(struct framing *requests)
 /* This reply is encoded in advance, because no memory is left when it is needed. */
 static GByteArray *lacks_memory_reply;
 
+/* libdw ignores some failed allocations, and uses the null pointer only later, when errno may have
+ * changed. The heap is then still within this much of its limit. */
+#define NEARLY_FULL_BYTES (2 << 20)
+
 static void on_abort(int number)
 {
-    /* NOLINTNEXTLINE(bugprone-signal-handler): reading errno is safe */
-    if (errno == ENOMEM && write(SOCKET_FD, lacks_memory_reply->data, lacks_memory_reply->len) > 0)
+    /* NOLINTBEGIN(bugprone-signal-handler): errno and sbrk() are safe in a thread that exits */
+    bool is_full =
+        errno == ENOMEM || (number == SIGSEGV && (intptr_t)sbrk(NEARLY_FULL_BYTES) == -1);
+    /* NOLINTEND(bugprone-signal-handler) */
+    if (is_full && write(SOCKET_FD, lacks_memory_reply->data, lacks_memory_reply->len) > 0)
         _exit(0);
     _exit(128 + number);
 }
