@@ -13,6 +13,9 @@
 #define INPUT_MAX_BYTES (4u << 20)
 /* Segments of a level are joined when there are this many of similar size. */
 #define JOINED_MIN 4
+/* Small thinned segments are mostly the same names, and shrink only by being joined. So under a
+ * small limit on size, two are enough, and their input may be this part of the limit. */
+#define THINNED_PER_LIMIT 2
 /* The oldest segment of a level is cut when this part of the retention time has expired in it. */
 #define EXPIRED_PER_RETENTION 100
 
@@ -70,7 +73,8 @@ static bool fits(const struct planner *planner, guint first, guint last, uint64_
     int64_t limit_ns = (level ? planner->limits->retention_ns : planner->limits->detail_ns) /
                        (level ? SEGMENTS_PER_LIMIT : EXPIRED_PER_RETENTION);
     return last - first < REWRITE_MAX_INPUTS &&
-           bytes <= limit_bytes(planner, INPUT_MAX_BYTES, SEGMENTS_PER_LIMIT) &&
+           bytes <= limit_bytes(planner, INPUT_MAX_BYTES,
+                                level ? THINNED_PER_LIMIT : SEGMENTS_PER_LIMIT) &&
            index_recorded(planner->index, candidate(planner, last)).until_ns -
                    index_recorded(planner->index, candidate(planner, first)).since_ns <=
                limit_ns;
@@ -159,7 +163,7 @@ static struct rewrite *plan_new(const struct planner *planner, unsigned level, s
  * rewritten only when its segment grows by a large factor. */
 static struct rewrite *plan_join(const struct planner *planner, unsigned level)
 {
-    for (guint end = planner->candidates->len; end >= JOINED_MIN; end--) {
+    for (guint end = planner->candidates->len; end > 1; end--) {
         guint first = end - 1;
         uint64_t bytes = candidate(planner, first)->bytes;
         for (; first && adjoins(planner, first); first--) {
@@ -169,7 +173,8 @@ static struct rewrite *plan_join(const struct planner *planner, unsigned level)
                 break;
             bytes += earlier_bytes;
         }
-        if (end - first >= JOINED_MIN)
+        bool is_large = bytes > planner->limits->max_bytes / SEGMENTS_PER_LIMIT;
+        if (end - first >= (is_large ? 2 : JOINED_MIN))
             return make_rewrite(planner, first, end, level, 0);
     }
     return NULL;

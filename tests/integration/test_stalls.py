@@ -136,7 +136,7 @@ def test_a_containers_threads_keep_their_ids_without_a_stack(daemon, profctl, sp
 def test_an_open_wait_is_counted_once(testbed, profctl, spawn, build):
     """Whether it is cut by queries, by the ends of segments, or traced by `attach` meanwhile."""
     sleeper = start_sleeper(spawn, build)
-    daemon = testbed.start_daemon("--max-size", "64K")
+    daemon = testbed.start_daemon("--detail-retention", "8s")  # segments of a second
     profctl("mark", "start")
     for _ in range(2):
         summary = profctl.json("attach", sleeper.pid, "--wall", "--duration", "0.6s")["summary"]

@@ -206,6 +206,27 @@ static void test_detail_goes_before_age(struct fixture *fixture)
     g_assert_cmpuint(answer.events[EVENT_MARK], ==, 144);
 }
 
+/* Each segment repeats the same 6 KiB of names, which is a tenth of the limit. */
+static void test_smallest_limit_keeps_age(struct fixture *fixture)
+{
+    fixture->options.max_bytes = 64u << 10;
+    open_store(fixture, 24 * HOUR_NS, 720 * HOUR_NS);
+    g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
+    char path[8000] = {0};
+    for (size_t i = 0; i + 1 < sizeof path; i++)
+        path[i] = (char)g_rand_int_range(random, '0', 'p');
+    for (int i = 0; i < 20; i++) {
+        add_sample(fixture, QUIET_PID, fixture->start_ns + fixture->second * NS_PER_S, 0);
+        struct event load = {fixture->start_ns, .kind = EVENT_LOAD, .process = 1,
+                             .name = dictionary_add_string(fixture->dictionary, path)};
+        g_array_append_val(fixture->batch->events, load);
+        fixture_idle(fixture, 1);
+        fixture_end_segment(fixture);
+        rewrite_all(fixture);
+    }
+    g_assert_cmpint(fixture_ask(fixture, -1, 20, false).sample_ns, ==, 21 * WEIGHT_NS);
+}
+
 static void test_lowered_limit_thins_raw_segments(struct fixture *fixture)
 {
     open_store(fixture, 24 * HOUR_NS, 720 * HOUR_NS);
@@ -367,6 +388,7 @@ int main(int argc, char **argv)
     fixture_add_test("/levels/any-range-has-exact-totals", test_any_range_has_exact_totals);
     fixture_add_test("/levels/detail-expires-and-levels-stay", test_detail_expires_and_levels_stay);
     fixture_add_test("/levels/detail-goes-before-age", test_detail_goes_before_age);
+    fixture_add_test("/levels/smallest-limit-keeps-age", test_smallest_limit_keeps_age);
     fixture_add_test("/levels/lowered-limit-thins-raw-segments",
                      test_lowered_limit_thins_raw_segments);
     fixture_add_test("/levels/retention-limits-every-level", test_retention_limits_every_level);
