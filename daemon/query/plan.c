@@ -21,6 +21,9 @@
 /* Writes wait while a plan is made, and indexes may have to come from a slow disk. */
 #define ATTEMPT_US 100000
 
+/* A level may have four times enough. Past this many times, it is thinned further as it is read. */
+#define SURPLUS_FACTOR 1.6
+
 struct planner {
     const struct index *index;
     const struct question *question;
@@ -231,7 +234,9 @@ static void add_with_edges(const struct planner *planner, struct draft *draft, s
     add_edge(planner, draft, (struct stretch){inner.until_ns, range.until_ns}, level);
 }
 
-static void adopt(const struct planner *planner, struct draft *draft, unsigned level, double ratio)
+/* `ratio` is that of the level's samples, and `surplus` how many times too many it has. */
+static void adopt(const struct planner *planner, struct draft *draft, unsigned level, double ratio,
+                  double surplus)
 {
     struct plan *plan = planner->plan;
     for (guint i = 0; i < draft->reads->len; i++) {
@@ -242,7 +247,9 @@ static void adopt(const struct planner *planner, struct draft *draft, unsigned l
             .range = read_at(draft, i)->range,
             .contents = planner->contents,
             /* Half of the ratio adds little noise to that of the level. */
-            .ratio = segment->label.level < MAX(level, 1) ? ratio / 2 : 1,
+            .ratio = surplus > 1                            ? ratio * surplus
+                     : segment->label.level < MAX(level, 1) ? ratio / 2
+                                                            : 1,
             .cell_ns = levels[level].cell_ns,
         };
         g_array_append_val(plan->reads, read);
@@ -267,7 +274,8 @@ static void add_thinned(struct planner *planner, unsigned contents, uint32_t eno
         add_with_edges(planner, draft, planner->question->range, level);
     else
         draft_add(draft, planner->index, planner->question->range, level, true);
-    adopt(planner, draft, level, chosen.ratio);
+    double surplus = level && chosen.ratio > 1 ? chosen.samples / enough / SURPLUS_FACTOR : 1;
+    adopt(planner, draft, level, chosen.ratio, surplus);
 }
 
 /* Gives the reach of full detail rounded down, and in a form that --since accepts. */
@@ -290,7 +298,7 @@ static bool add_detail(const struct planner *planner, GError **error)
     draft_add(draft, planner->index, planner->question->range, 0, false);
     if (planner->question->exact && !stretch_is_empty(draft->coarser))
         return fail_as_thinned(index_now_ns(planner->index) - draft->coarser.until_ns, error);
-    adopt(planner, draft, 0, 1);
+    adopt(planner, draft, 0, 1, 1);
     return true;
 }
 
