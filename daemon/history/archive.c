@@ -302,7 +302,7 @@ GArray *archive_open_unsynced(struct archive *archive)
         segment->is_unsynced = false;
     }
     /* A duplicate of the directory's descriptor would keep its lock. */
-    if (fds->len && archive->has_unsynced_name)
+    if (fds->len && archive->directory && archive->has_unsynced_name)
         add_descriptor(fds, openat(archive->directory->fd, ".", O_RDONLY | O_CLOEXEC));
     archive->has_unsynced_name &= !fds->len;
     return fds;

@@ -88,8 +88,10 @@ static unsigned find_filling(const struct index *index, struct hole hole, unsign
     return found % LEVEL_COUNT;
 }
 
-void draft_add(struct draft *draft, const struct index *index, struct stretch range, unsigned level,
-               bool falls_back)
+/* A coarser level is taken up to the end of its cell, even past the range, but not past `limit_ns`.
+ * Returns the time up to which history has been added. */
+static int64_t add_level(struct draft *draft, const struct index *index, struct stretch range,
+                         int64_t limit_ns, unsigned level, bool falls_back)
 {
     g_autoptr(GPtrArray) segments = index_select(index, level);
     for (guint i = 0; i <= segments->len; i++) {
@@ -102,12 +104,17 @@ void draft_add(struct draft *draft, const struct index *index, struct stretch ra
         if (!falls_back)
             continue;
         int64_t cell_ns = levels[coarser].cell_ns;
-        struct stretch cells =
-            stretch_overlap(range, (struct stretch){cell_start_ns(hole.time.since_ns, cell_ns),
-                                                    cell_border_ns(hole.time.until_ns, cell_ns)});
+        struct stretch cells = {MAX(cell_start_ns(hole.time.since_ns, cell_ns), range.since_ns),
+                                MIN(cell_border_ns(hole.time.until_ns, cell_ns), limit_ns)};
         add_segments(draft, index, segments, (struct stretch){range.since_ns, cells.since_ns});
-        draft_add(draft, index, cells, coarser, true);
-        range.since_ns = cells.until_ns;
+        range.since_ns = add_level(draft, index, cells, limit_ns, coarser, true);
     }
     add_segments(draft, index, segments, range);
+    return MAX(range.since_ns, range.until_ns);
+}
+
+void draft_add(struct draft *draft, const struct index *index, struct stretch range, unsigned level,
+               bool falls_back)
+{
+    add_level(draft, index, range, range.until_ns, level, falls_back);
 }

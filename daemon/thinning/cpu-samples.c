@@ -239,7 +239,8 @@ void cpu_samples_thin(GArray *samples, const struct dictionary *dictionary,
     set_budgets((struct stratum *)strata->data, strata->len, thinning);
 
     g_autofree uint32_t *ranks = thinning.sorts_stacks ? rank_stacks(dictionary) : NULL;
-    g_autoptr(GRand) random = g_rand_new_with_seed(sorted->time_ns / NS_PER_MS + samples->len);
+    g_autoptr(GRand) random = g_rand_new_with_seed(
+        g_array_index(samples, struct sample, 0).time_ns / NS_PER_MS + samples->len);
     struct run run = {thinning, ranks, random, 0, g_array_set_size(samples, 0)};
     for (guint i = 0; i < strata->len; i++)
         thin_stratum(&run, &g_array_index(strata, struct stratum, i));

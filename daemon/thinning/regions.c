@@ -64,7 +64,7 @@ static GArray *list_groups(struct event *regions, size_t count)
 static struct event merge(const struct event *regions, size_t count)
 {
     struct event merged = regions[count / 2];
-    if (count == 1)
+    if (count <= 1)
         return merged;
     __int128 total_ns = 0;
     merged.value = 0;
@@ -72,7 +72,7 @@ static struct event merge(const struct event *regions, size_t count)
         merged.value += count_of(&regions[i]);
         total_ns += (__int128)regions[i].duration_ns * count_of(&regions[i]);
     }
-    merged.duration_ns = (int64_t)((total_ns + merged.value / 2) / merged.value);
+    merged.duration_ns = (int64_t)((total_ns + merged.value / 2) / count_of(&merged));
     return merged;
 }
 

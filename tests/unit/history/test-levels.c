@@ -236,6 +236,9 @@ static void test_lowered_limit_thins_raw_segments(struct fixture *fixture)
     fixture->options.max_bytes = directory_bytes(fixture) / 3;
     fixture->options.is_thinned = true;
     fixture_open(fixture);
+    /* At this time, one cell of a coarse level is left to reach past the starts of two finer ones.
+     */
+    archive_index(archive_of(fixture))->until_ns = fixture->start_ns + 643 * MINUTE_NS;
     rewrite_all(fixture);
     g_assert_cmpuint(directory_bytes(fixture), <=, fixture->options.max_bytes);
     g_assert_cmpint(fixture_ask(fixture, -1, fixture->second, false).sample_ns, ==,
