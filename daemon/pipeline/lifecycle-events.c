@@ -158,6 +158,8 @@ void lifecycle_events_note_sample(struct lifecycle_events *lifecycle, struct ide
                                   const struct frame_list *frames, int64_t time_ns)
 {
     struct process *process = find_process(lifecycle, identity);
+    if (identity->exit_ns)
+        note(lifecycle, identity, EVENT_EXIT, identity->exit_ns, NULL);
     if (!process || process->exec_ns > time_ns)
         return;
     const struct reported *reported = find_reported(lifecycle, process);

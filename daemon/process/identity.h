@@ -15,7 +15,7 @@
 
 struct identity {
     struct identity *parent; /* the parent as it was at the fork, or NULL */
-    uint64_t serial;         /* changes whenever a field does, so it can key a cache */
+    uint64_t serial;         /* changes with any field but the last, so it can key a cache */
     int64_t start_ns;        /* when the process started */
     int64_t since_ns;        /* when this identity began */
     GRefString *cgroup;      /* interned, or NULL */
@@ -28,6 +28,8 @@ struct identity {
     bool dumpable;
     char name[CAPTURE_NAME_BYTES];
     struct nested_id nested[NESTED_NAMESPACES_MAX];
+    int64_t
+        exit_ns; /* set when the table forgets the process, for samples that are still pending */
 };
 
 /* Makes the first identity of a process, with an unknown owner. `parent` may be NULL, and is left

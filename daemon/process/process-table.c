@@ -120,6 +120,7 @@ GArray *process_table_remove_exited(struct process_table *table, int64_t now_ns)
         if (process->exit_ns &&
             MAX(process->exit_ns, process->sampled_ns) + EXIT_GRACE_NS < now_ns) {
             g_array_append_val(pids, process->identity->pid);
+            process->identity->exit_ns = process->exit_ns;
             g_hash_table_iter_remove(&each);
         }
     }

@@ -23,6 +23,8 @@ struct lives *lives_new(const struct batch *batch, const struct dictionary *dict
         const struct event *event = &g_array_index(batch->events, struct event, i);
         struct life *life = lives_find(lives, event->process);
         life->has_start |= event->kind == EVENT_START;
+        if (event->kind == EVENT_REGION)
+            life->busy_ns += (double)event->duration_ns;
         if (event->kind == EVENT_EXIT)
             life->exit_ns = event->time_ns;
         if (event->kind == EVENT_EXEC && event->time_ns >= life->exec_ns) {

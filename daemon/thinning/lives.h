@@ -11,7 +11,7 @@ struct life {
     uint64_t pid;
     int64_t exit_ns;  /* INT64_MAX if the batch has no exit */
     int64_t exec_ns;  /* of its last program; its start if it had no exec */
-    double busy_ns;   /* its CPU time and its stalls, or just over its busiest child's */
+    double busy_ns;   /* its CPU time, stalls and regions, or just over its busiest child's */
     uint32_t program; /* its entry at `exec_ns` */
     bool has_start;   /* the batch has its EVENT_START */
     bool is_pooled;   /* for the caller to set */

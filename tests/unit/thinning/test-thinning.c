@@ -325,6 +325,20 @@ static void test_idle_parent_is_kept_with_its_children(struct fixture *fixture)
             ==, shell);
 }
 
+static void test_process_with_a_slow_region_is_kept(struct fixture *fixture)
+{
+    for (uint32_t pid = 1; pid <= 100; pid++) {
+        uint32_t process = add_compiler(fixture, 0, pid, NS_PER_S, pid == 1 ? 0 : 2);
+        add_event(fixture, (struct event){3 * NS_PER_S, .kind = EVENT_EXIT, .process = process});
+    }
+    add_event(fixture, (struct event){NS_PER_S, NS_PER_S, .kind = EVENT_REGION, .process = 1});
+    thin(fixture, 1, 10 * NS_PER_S);
+    int real = 0;
+    FOR_EACH_EVENT (event, fixture)
+        real += event->kind == EVENT_REGION && !event->value && event->process == 1;
+    g_assert_cmpint(real, ==, 1);
+}
+
 static void test_late_samples_count_no_process_again(struct fixture *fixture)
 {
     for (uint32_t pid = 1; pid <= 50; pid++) {
@@ -499,6 +513,8 @@ int main(int argc, char **argv)
              test_late_samples_count_no_process_again);
     add_test("/thinning/idle-parent-is-kept-with-its-children",
              test_idle_parent_is_kept_with_its_children);
+    add_test("/thinning/process-with-a-slow-region-is-kept",
+             test_process_with_a_slow_region_is_kept);
     add_test("/thinning/stalls-and-long-waits-keep-their-times",
              test_stalls_and_long_waits_keep_their_times);
     add_test("/thinning/regions-keep-count-total-and-extremes",
