@@ -16,7 +16,7 @@ from harness.top import open_top
 
 # A thread's habits decide which of its waits are idle, and it takes two sweeps to see them.
 HABIT_SECONDS = 2
-MARK = r"^stalls .*■{3}"
+MARK = r"^stalls .*■.+■"  # a wide mark has its label inside
 STALL = r"^▌.*▸ lock +take_order "
 
 
