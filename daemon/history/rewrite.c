@@ -24,25 +24,13 @@ void rewrite_free(struct rewrite *rewrite)
     g_free(rewrite);
 }
 
-/* Returns the places of all parts, or NULL if the segment has no index that can be read. */
-static GArray *list_parts(struct segment_reader *reader, const struct segment *segment)
-{
-    uint64_t offset;
-    const Profd__Index *index =
-        segment->label.is_indexed ? segment_reader_read_index(reader, segment, &offset) : NULL;
-    GArray *parts = index ? g_array_new(FALSE, FALSE, sizeof(struct part_place)) : NULL;
-    for (size_t i = 0; index && i < index->n_parts; offset += index->parts[i++]->bytes)
-        g_array_append_vals(parts, &(struct part_place){offset, index->parts[i]->chunks}, 1);
-    return parts;
-}
-
 /* Appends the input to `batch`. Returns false if it is too large, or if another attempt or a later
  * release may be able to read more of it. Damage in a thinned level is not passed on either,
  * because a finer level may still have what it cost. */
 static bool read_input(struct segment_reader *reader, struct segment *segment,
                        struct dictionary *dictionary, struct batch *batch)
 {
-    g_autoptr(GArray) parts = list_parts(reader, segment);
+    g_autoptr(GArray) parts = segment_reader_list_parts(reader, segment);
     struct segment_read read = {segment, segment->label.epoch_ns, parts};
     segment_reader_start(reader, &read, dictionary);
     g_autoptr(GError) error = NULL;

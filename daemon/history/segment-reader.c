@@ -69,6 +69,17 @@ const Profd__Index *segment_reader_read_index(struct segment_reader *reader,
     return record->index;
 }
 
+GArray *segment_reader_list_parts(struct segment_reader *reader, const struct segment *segment)
+{
+    uint64_t offset;
+    const Profd__Index *index =
+        segment->label.is_indexed ? segment_reader_read_index(reader, segment, &offset) : NULL;
+    GArray *parts = index ? g_array_new(FALSE, FALSE, sizeof(struct part_place)) : NULL;
+    for (size_t i = 0; index && i < index->n_parts; offset += index->parts[i++]->bytes)
+        g_array_append_vals(parts, &(struct part_place){offset, index->parts[i]->chunks}, 1);
+    return parts;
+}
+
 void segment_reader_start(struct segment_reader *reader, const struct segment_read *read,
                           struct dictionary *dictionary)
 {

@@ -19,6 +19,8 @@ DEFINE_SCOPED(segment_reader, segment_reader_free)
  * be read. Sets *offset to the start of the first part. */
 const Profd__Index *segment_reader_read_index(struct segment_reader *reader,
                                               const struct segment *segment, uint64_t *offset);
+/* Returns the places of all parts, or NULL if the segment has no index that can be read. */
+GArray *segment_reader_list_parts(struct segment_reader *reader, const struct segment *segment);
 
 /* Borrows `dictionary`, and what `read` points to, until segment_reader_read() returns false. */
 void segment_reader_start(struct segment_reader *reader, const struct segment_read *read,

@@ -154,7 +154,8 @@ static struct contents read_whole(char *name)
     scoped(dictionary) dictionary = dictionary_new();
     scoped(batch) batch = batch_new();
     scoped(segment_reader) reader = segment_reader_new();
-    segment_reader_start(reader, &(struct segment_read){&segment, segment.label.epoch_ns, NULL},
+    g_autoptr(GArray) parts = segment_reader_list_parts(reader, &segment);
+    segment_reader_start(reader, &(struct segment_read){&segment, segment.label.epoch_ns, parts},
                          dictionary);
     g_autoptr(GError) error = NULL;
     while (segment_reader_read(reader, batch, &error))
