@@ -1,11 +1,10 @@
 /* What exports make of things that a test cannot have the kernel do on demand. */
 #include <json.h>
-#include <zlib.h>
 
 #include "client/output/export/export.h"
 #include "client/output/export/pprof.h"
-#include "proto/pprof.pb-c.h"
 #include "tests/unit/client/profile-fixture.h"
+#include "tests/unit/client/unpack-pprof.h"
 
 static void add_process(struct fixture *fixture, int64_t start_s, const char *cgroup)
 {
@@ -21,21 +20,6 @@ static void add_process(struct fixture *fixture, int64_t start_s, const char *cg
     struct sample *sample = fixture_add(fixture, "app;main", start_s);
     sample->thread = dictionary_add_thread(dictionary, &thread);
     sample->time_ns = process.start_ns;
-}
-
-static Pprof__Profile *unpack(GBytes *gzipped)
-{
-    uint8_t plain[4096];
-    z_stream stream = {
-        .next_in = (uint8_t *)g_bytes_get_data(gzipped, NULL),
-        .avail_in = g_bytes_get_size(gzipped),
-        .next_out = plain,
-        .avail_out = sizeof plain,
-    };
-    g_assert_cmpint(inflateInit2(&stream, MAX_WBITS + 16), ==, Z_OK);
-    g_assert_cmpint(inflate(&stream, Z_FINISH), ==, Z_STREAM_END);
-    inflateEnd(&stream);
-    return pprof__profile__unpack(NULL, stream.total_out, plain);
 }
 
 static const char *unit_of(const Pprof__Profile *profile, size_t index)
@@ -54,7 +38,7 @@ static void test_units(void)
     add_process(fixture, 2, "/user.slice/user@1000.service/app.slice/editor.scope");
     add_process(fixture, 3, "/");
     g_autoptr(GBytes) bytes = pprof_encode(fixture_view(fixture));
-    Pprof__Profile *profile = unpack(bytes);
+    Pprof__Profile *profile = unpack_pprof(bytes);
     g_assert_cmpuint(profile->n_samples, ==, 3);
     g_assert_cmpstr(unit_of(profile, 0), ==, "nginx.service");
     g_assert_cmpstr(unit_of(profile, 1), ==, "editor.scope");

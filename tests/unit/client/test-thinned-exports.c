@@ -1,11 +1,10 @@
 /* What the exports make of heavy samples, pools and merged regions. */
 #include <json.h>
-#include <zlib.h>
 
 #include "client/output/export/export.h"
 #include "client/output/export/pprof.h"
-#include "proto/pprof.pb-c.h"
 #include "tests/unit/client/profile-fixture.h"
+#include "tests/unit/client/unpack-pprof.h"
 
 static uint32_t add_pool(struct fixture *fixture, const char *name, int64_t at_s)
 {
@@ -36,24 +35,9 @@ static struct fixture *thinned_new(void)
     return fixture;
 }
 
-static Pprof__Profile *unpack(GBytes *gzipped)
-{
-    uint8_t plain[4096];
-    z_stream stream = {
-        .next_in = (uint8_t *)g_bytes_get_data(gzipped, NULL),
-        .avail_in = g_bytes_get_size(gzipped),
-        .next_out = plain,
-        .avail_out = sizeof plain,
-    };
-    g_assert_cmpint(inflateInit2(&stream, MAX_WBITS + 16), ==, Z_OK);
-    g_assert_cmpint(inflate(&stream, Z_FINISH), ==, Z_STREAM_END);
-    inflateEnd(&stream);
-    return pprof__profile__unpack(NULL, stream.total_out, plain);
-}
-
 static void check_pprof(GBytes *bytes)
 {
-    Pprof__Profile *profile = unpack(bytes);
+    Pprof__Profile *profile = unpack_pprof(bytes);
     const Pprof__Sample *sample = profile->samples[0];
     g_assert_cmpint(sample->values[0], ==, 64);
     g_assert_cmpint(sample->values[0] * profile->period, ==, sample->values[1]);
