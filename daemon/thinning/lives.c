@@ -4,7 +4,8 @@
 
 static uint32_t add_life(struct intern_table *table, const struct process_entry *entry, uint32_t id)
 {
-    struct life life = {entry->start_ns, entry->pid, INT64_MAX, entry->start_ns, .program = id};
+    struct life life = {entry->start_ns, entry->pid,      entry->pool ? id : 0,
+                        INT64_MAX,       entry->start_ns, .program = id};
     uint32_t hash = intern_table_hash(table, &life, KEY_BYTES);
     return intern_table_find(table, &life, KEY_BYTES, hash, intern_table_starts_with)
                ?: intern_table_insert(table, &life, hash);
@@ -24,7 +25,7 @@ struct lives *lives_new(const struct batch *batch, const struct dictionary *dict
         struct life *life = lives_find(lives, event->process);
         life->has_start |= event->kind == EVENT_START;
         if (event->kind == EVENT_REGION)
-            life->busy_ns += (double)event->duration_ns;
+            life->busy_ns += (double)event->duration_ns * (double)MAX(event->value, 1);
         if (event->kind == EVENT_EXIT)
             life->exit_ns = event->time_ns;
         if (event->kind == EVENT_EXEC && event->time_ns >= life->exec_ns) {

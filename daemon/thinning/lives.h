@@ -8,7 +8,8 @@
 
 struct life {
     int64_t start_ns;
-    uint64_t pid;
+    uint32_t pid;
+    uint32_t pool;    /* a pool's entry, since pools have no start or PID to tell them apart */
     int64_t exit_ns;  /* INT64_MAX if the batch has no exit */
     int64_t exec_ns;  /* of its last program; its start if it had no exec */
     double busy_ns;   /* its CPU time, stalls and regions, or just over its busiest child's */
@@ -19,7 +20,7 @@ struct life {
 
 struct lives {
     struct intern_table table; /* struct life */
-    uint32_t *of_entry;        /* by process entry: an id in `table`. Pools share one life. */
+    uint32_t *of_entry;        /* by process entry: an id in `table` */
 };
 
 struct lives *lives_new(const struct batch *batch, const struct dictionary *dictionary);

@@ -339,6 +339,37 @@ static void test_process_with_a_slow_region_is_kept(struct fixture *fixture)
     g_assert_cmpint(real, ==, 1);
 }
 
+/* Every shell's child is pooled at first. Those pools together are busier than either process. */
+static void test_busy_processes_are_still_kept_after_a_join(struct fixture *fixture)
+{
+    uint32_t thread = add_thread(fixture, (struct process_entry){START_NS, .pid = 2}, "game");
+    uint32_t busy[] = {add_compiler(fixture, 0, 1, 0, 50), process_of(fixture, thread)};
+    for (int64_t i = 0; i < 1000; i++)
+        add_event(fixture, (struct event){i * NS_PER_MS, NS_PER_MS / 2, .kind = EVENT_REGION,
+                                          .process = busy[1], .thread = thread});
+    for (size_t i = 0; i < G_N_ELEMENTS(busy); i++)
+        add_event(fixture, (struct event){NS_PER_S, .kind = EVENT_EXIT, .process = busy[i]});
+    scoped(batch) joined = batch_new();
+    for (uint32_t round = 1; round <= 3; round++) {
+        for (uint32_t pid = 1000 * round; pid < 1000 * round + 80; pid += 2) {
+            uint32_t shell = add_compiler(fixture, 0, pid, NS_PER_S, 30);
+            uint32_t child = add_compiler(fixture, shell, pid + 1, NS_PER_S, 2);
+            add_event(fixture, (struct event){2 * NS_PER_S, .kind = EVENT_EXIT, .process = child});
+            add_event(fixture, (struct event){2 * NS_PER_S, .kind = EVENT_EXIT, .process = shell});
+        }
+        thin(fixture, 1, 10 * NS_PER_S);
+        batch_append_kinds(joined, fixture->batch, SAMPLES_OF_CPU);
+        batch_clear(fixture->batch);
+    }
+    batch_append_kinds(fixture->batch, joined, SAMPLES_OF_CPU);
+    thin(fixture, 1, 10 * NS_PER_S);
+    int kept = 0;
+    FOR_EACH_EVENT (event, fixture)
+        kept +=
+            event->kind == EVENT_EXIT && (event->process == busy[0] || event->process == busy[1]);
+    g_assert_cmpint(kept, ==, 2);
+}
+
 static void test_late_samples_count_no_process_again(struct fixture *fixture)
 {
     for (uint32_t pid = 1; pid <= 50; pid++) {
@@ -515,6 +546,8 @@ int main(int argc, char **argv)
              test_idle_parent_is_kept_with_its_children);
     add_test("/thinning/process-with-a-slow-region-is-kept",
              test_process_with_a_slow_region_is_kept);
+    add_test("/thinning/busy-processes-are-still-kept-after-a-join",
+             test_busy_processes_are_still_kept_after_a_join);
     add_test("/thinning/stalls-and-long-waits-keep-their-times",
              test_stalls_and_long_waits_keep_their_times);
     add_test("/thinning/regions-keep-count-total-and-extremes",
