@@ -20,6 +20,7 @@ class Past(NamedTuple):
     socket: tuple
     flags: tuple  # these choose the daemon, and the time in which the programs ran
     cpu_ns: int  # of two-phases, from full detail
+    process_cpu_ns: int  # of its process, which may have been sampled before its exec too
 
 
 @pytest.fixture(scope="module")
@@ -28,24 +29,24 @@ def past(binaries, build):
     lock, and full detail has expired."""
     phases, brief = build("two-phases.c"), build("spin.c", name="brief")
     with Testbed(binaries) as testbed:
-        daemon = testbed.start_daemon("--detail-retention", "5s", "--frequency", 999)
+        daemon = testbed.start_daemon("--frequency", 999)
         since = f"@{time.time():.3f}"
         runs = testbed.spawn("sh", "-c", f"for i in $(seq 150); do {brief} 0.005; done")
         locks = testbed.spawn("sh", "-c", "flock lock sleep 1 & sleep 0.2; flock lock true")
-        testbed.spawn(phases, 1.5, 0.2).finish()
+        pid = testbed.spawn(phases, 1.5, 0.2).finish().pid
         runs.finish()
         locks.finish()
-
-        def summary(*flags):
-            return testbed.profctl.json("tree", "--process", "two-phases", *flags)["summary"]
-
-        cpu_ns = summary()["cpu_ns"]
         flags = "--since", since, "--until", f"@{time.time():.3f}"
-        wait_until(lambda: time.sleep(0.5) or summary(*flags)["thinned"] > 2 and summary(
-            "--since", flags[3], "--until", f"@{float(flags[3][1:]) + 0.1:.3f}")["resolution_ns"],
-            "full detail to expire", 60)
+        cpu_ns = [testbed.profctl.json("tree", *flags, "--exact", *choice)["summary"]["cpu_ns"]
+                  for choice in (("--process", "two-phases"), ("--pid", pid))]
+        daemon.stop()
+
+        stopped_ns = time.time_ns()
+        daemon = testbed.start_daemon("--detail-retention", "5s")
+        wait_until(lambda: (testbed.profctl.json("status")["detail_since_ns"] or 0) > stopped_ns,
+                   "full detail to expire", 60)
         socket = "--socket", daemon.socket
-        yield Past(socket, (*socket, *flags), cpu_ns)
+        yield Past(socket, (*socket, *flags), *cpu_ns)
 
 
 def only_track(answer, name):
@@ -55,11 +56,12 @@ def only_track(answer, name):
 
 
 def test_a_timeline_keeps_the_totals_and_shows_no_pid_for_a_pool(profctl, past):
-    for flags in ["--totals"], [], ["--threads"]:
+    for flags, cpu_ns in ((["--totals"], past.cpu_ns), ([], past.process_cpu_ns),
+                          (["--threads"], past.process_cpu_ns)):
         answer = profctl.json("timeline", *past.socket, "--since", "5m", *flags)
         assert answer["period_ns"] == 10e9
         phases = only_track(answer, "two-phases")
-        assert sum(each["cpu_ns"] for each in phases["buckets"]) == past.cpu_ns
+        assert sum(each["cpu_ns"] for each in phases["buckets"]) == cpu_ns
     brief = only_track(answer, "brief")
     assert brief["has_pool"] and "pid" not in brief
     text = profctl("timeline", *past.flags, "--threads").output
