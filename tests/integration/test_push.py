@@ -18,7 +18,7 @@ from harness import wire
 from harness.containers import in_container, is_in_a_service
 from harness.process import wait_until
 from harness.store import PARCA, PYROSCOPE, Store
-from harness.testbed import BUILD
+from harness.testbed import BUILD, PLAIN_BUILD
 
 TOKEN = "s3cret/t0ken"
 
@@ -163,7 +163,7 @@ def test_flood_of_names_is_summed(daemon, store, push, profctl):
 def test_what_is_too_old_for_the_store_is_skipped_and_told(testbed, spawn, store, push):
     state_dir = testbed.socket.with_suffix(".state")
     state_dir.mkdir()
-    spawn(BUILD / "tests/bench/synthetic-history", state_dir, 1, 1).finish()
+    spawn(PLAIN_BUILD / "tests/bench/synthetic-history", state_dir, 0.3, 1).finish()
     testbed.start_daemon()
     limit_ns = time.time_ns() - 480 * 10**9
     store.answer = lambda upload: upload.since_ns < limit_ns and (
