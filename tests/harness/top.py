@@ -37,7 +37,9 @@ class Top:
         if self.ask("#{mouse_sgr_flag}") == "1":
             self.press("-l", f"\x1b[<0;{down};{y}M\x1b[<0;{up};{y}m")
         else:
-            self.press("-l", f"\x1b[M {32 + down:c}{32 + y:c}\x1b[M#{32 + up:c}{32 + y:c}")
+            # A coordinate is one byte. As text, tmux would send two for a column past 95.
+            report = b"\x1b[M %c%c\x1b[M#%c%c" % (32 + down, 32 + y, 32 + up, 32 + y)
+            self.press("-H", *report.hex(" ").split())
 
     def ask(self, form):
         return self.terminal.tmux("display-message", "-p", form).strip()

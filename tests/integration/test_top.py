@@ -151,6 +151,8 @@ def test_dragging_on_the_timeline_chooses_a_range(top, saved):
         ui.wait_for(row("render"))
         ui.drag(3, 9, 38)
         ui.wait_for("^ {7}.━{30}[─┬]", without=row("render"))
+        ui.drag(3, 100, 109)
+        ui.wait_for("^ {7}[─┬]{92}━{10}[─┬]")
 
 
 def test_an_unknown_key_does_nothing(top, saved):
