@@ -1,6 +1,7 @@
 """tally.py NAME REPORT STATUS: prints the results in pytest's or meson's report, for tests/run.
 
 Each line is "passed", "failed" or "retried", a tab and a test's name. A skipped test has failed.
+A "cause" line follows a failure in pytest, with the start of its message after the name.
 NAME and STATUS are the name and the exit status of the command that wrote the report.
 """
 
@@ -12,6 +13,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 NO_TEST_CHOSEN = 5  # pytest's exit status
+CAUSE_CHARACTERS = 800
 
 Result = tuple[str, str]
 
@@ -24,8 +26,11 @@ def pytest_results(report: Path) -> Iterator[Result]:
         if case.find("skipped") is not None:
             yield "failed", f"{name} was skipped"
         else:
-            is_failed = any(child.tag in ("failure", "error") for child in case)
-            yield "failed" if is_failed else "passed", name
+            faults = [child for child in case if child.tag in ("failure", "error")]
+            yield "failed" if faults else "passed", name
+            for fault in faults:
+                message = " ".join(fault.get("message", "").split())
+                yield "cause", f"{name}: {message[:CAUSE_CHARACTERS]}"
 
 
 def meson_results(report: Path) -> Iterator[Result]:

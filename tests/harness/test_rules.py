@@ -46,6 +46,8 @@ def test_a_missed_margin_gets_one_more_try_with_a_new_recording(tmp_path):
         def test_within():
             assert margin(1) <= 1 < margin(2) and 2 > margin(1) and 2 <= margin(2)
     """)
+    outcome, cause = results.pop(4)
+    assert outcome == "cause" and cause.endswith("3 is not > 10")
     assert results == [("retried", "test_by_chance"), ("passed", "test_by_chance"),
                        ("retried", "test_always"), ("failed", "test_always"),
                        ("passed", "test_within")]
@@ -83,5 +85,6 @@ def test_nothing_else_gets_a_second_try(tmp_path):
         def test_skip():
             pytest.skip()
     """)
-    assert [outcome for outcome, _ in results] == ["failed"] * 6
+    assert [outcome for outcome, _ in results] == ["failed", "cause"] * 5 + ["failed"]
+    assert "teardown" in results[3][1] and "RuntimeError" in results[3][1]
     assert "still running after" in output and "needs @pytest.mark.statistical" in output
