@@ -175,9 +175,11 @@ def test_a_descriptor_that_is_slow_to_close(daemon, held, before, others, flags)
 
 
 def test_asking_for_everything_again_and_again(daemon, profctl, spawn, others_are_served):
-    loop = 'while :; do "$0" dump --since 1d > /dev/null 2>&1; echo $?; done'
+    loop = 'until [ -e enough ]; do "$0" dump --since 1d > /dev/null 2>&1; echo $?; done'
     askers = [spawn("sh", "-c", loop, profctl.path, user=RUDE) for _ in range(6)]
     wait_until(lambda: all(asker.output for asker in askers), "each to have asked")
     others_are_served()
-    assert {line for asker in askers for line in asker.output.split()} <= {"0", "1"}
+    # Killing the shells would leave their clients writing to a cache that is being removed.
+    Path("enough").touch()
+    assert {line for asker in askers for line in asker.finish().output.split()} <= {"0", "1"}
     assert profctl.json("status")["lost"] == 0
