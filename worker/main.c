@@ -4,7 +4,6 @@
  * closed.
  */
 #include <malloc.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -20,6 +19,7 @@
 #include "worker/jit/jit-reader.h"
 #include "worker/memory/page-comparison.h"
 #include "worker/names/name-reader.h"
+#include "worker/out-of-memory.h"
 #include "worker/protocol/channel.h"
 #include "worker/protocol/launch.h"
 #include "worker/rules/rule-reader.h"
@@ -340,45 +340,6 @@ static void serve_comparison(struct framing *requests)
         channel_await(SOCKET_FD, requests, NULL);
 }
 
-/* This reply is encoded in advance, because no memory is left when it is needed. */
-static GByteArray *lacks_memory_reply;
-
-/* libdw ignores some failed allocations, and uses the null pointer only later, when errno may have
- * changed. The heap is then still within this much of its limit. */
-#define NEARLY_FULL_BYTES (2 << 20)
-
-static void on_abort(int number)
-{
-    /* NOLINTBEGIN(bugprone-signal-handler): errno and sbrk() are safe in a thread that exits */
-    bool is_full =
-        errno == ENOMEM || (number == SIGSEGV && (intptr_t)sbrk(NEARLY_FULL_BYTES) == -1);
-    /* NOLINTEND(bugprone-signal-handler) */
-    if (is_full && write(SOCKET_FD, lacks_memory_reply->data, lacks_memory_reply->len) > 0)
-        _exit(0);
-    _exit(128 + number);
-}
-
-static void ignore_log(const char *, GLogLevelFlags, const char *, void *)
-{
-}
-
-/* When an allocation fails, GLib and libdw abort, or libdw uses the null pointer. The handler then
- * sends a `lacks_memory` reply, so that the daemon can tell a lack of memory from a crash. */
-static void install_out_of_memory_handler(void)
-{
-    Profd__WorkerReply reply = PROFD__WORKER_REPLY__INIT;
-    reply.lacks_memory = true;
-    lacks_memory_reply = g_byte_array_new();
-    framing_append(lacks_memory_reply, &reply.base);
-    /* GLib's default log handler would change errno, which on_abort() reads. */
-    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, ignore_log, NULL);
-    signal(SIGABRT, on_abort);
-    signal(SIGTRAP, on_abort);
-#ifndef __SANITIZE_ADDRESS__
-    signal(SIGSEGV, on_abort);
-#endif
-}
-
 int main(int argc, char **argv)
 {
     const char *const roles[] = {WORKER_ROLE_RULES, WORKER_ROLE_NAMES,   WORKER_ROLE_LINES,
@@ -396,7 +357,7 @@ int main(int argc, char **argv)
     const char *role = argv[1];
     g_autofree char *name = g_strconcat("profd-", role, NULL);
     prctl(PR_SET_NAME, name);
-    install_out_of_memory_handler();
+    out_of_memory_report_to(SOCKET_FD);
     closefrom(STDERR_FILENO + 1);
 
     g_autoptr(GError) error = NULL;
