@@ -1,4 +1,4 @@
-"""Reads a state directory's file names, and catches or holds up the process that thins it."""
+"""Waits for history to be stored or thinned, and catches or holds up the process that thins it."""
 
 import contextlib
 import os
@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness.process import is_running, proc_fields, wait_until
+from harness.testbed import Profctl
 
 
 def sequences(path: Path) -> range:
@@ -21,6 +22,14 @@ def sequences(path: Path) -> range:
 def files(state_dir: Path, kind: str = "*") -> list[Path]:
     """Oldest first. `kind` is a pattern such as "ended" or "level0-*"."""
     return sorted(state_dir.glob(f"*_{kind}.profd"))
+
+
+def await_stored(profctl: Profctl) -> None:
+    """Waits until history has every sample so far. A reply waits only briefly for unwind rules, and
+    then counts the samples that it lacks."""
+    flags = "--since", "1h", "--until", f"@{time.time():.3f}", "--depth", 1
+    wait_until(lambda: not profctl.json("tree", *flags)["summary"]["losses"].get("not_unwound"),
+               "every sample to be unwound", 60)
 
 
 def await_thinned(state_dir: Path, last: int, keeps_detail: bool = False) -> None:

@@ -11,6 +11,7 @@ from harness.firefox_profile import FirefoxProfile
 from harness.process import wait_until
 from harness.report_page import agree, table
 from harness.testbed import Testbed
+from harness.thinning import await_stored
 from harness.top import open_top
 
 pytestmark = pytest.mark.time_limit(240)
@@ -37,6 +38,7 @@ def past(binaries, build):
         runs.finish()
         locks.finish()
         flags = "--since", since, "--until", f"@{time.time():.3f}"
+        await_stored(testbed.profctl)
         cpu_ns = [testbed.profctl.json("tree", *flags, "--exact", *choice)["summary"]["cpu_ns"]
                   for choice in (("--process", "two-phases"), ("--pid", pid))]
         daemon.stop()

@@ -16,6 +16,7 @@ from harness.process import wait_until
 from harness.store import Store
 from harness.terminal import open_terminal
 from harness.testbed import BUILD, Testbed
+from harness.thinning import await_stored
 
 BRIEF_COUNT = 300
 PROGRAMS = ["split", "brief", "ticks"]
@@ -47,6 +48,7 @@ def history(binaries, build):
         testbed.spawn(ticks).finish()
         busy.finish()
         profctl("mark", "old")
+        await_stored(profctl)
         profctl("dump", *OLD, "--exact", "-o", "exact.profd")
         exact = SimpleNamespace(
             totals=totals(profctl, *OLD, "--exact"),

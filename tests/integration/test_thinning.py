@@ -61,6 +61,7 @@ def recorded(binaries, build):
                             testbed.spawn(spin["mine-busy"], 0.5, user=USER)]:
                 process.finish()
             box.wait_for_output("done")
+            thinning.await_stored(testbed.profctl)
             wait_until(lambda: len(files(state_dir, "ended")) >= 3, "three segments")
             answer = SimpleNamespace(state_dir=state_dir, box=descendants(box.pid)[0],
                                      totals=ask(testbed.profctl))
