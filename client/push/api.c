@@ -1,6 +1,7 @@
 #include "client/push/api.h"
 
 #include "client/present/json-writer.h"
+#include "client/push/labels.h"
 #include "client/push/parca-pprof.h"
 #include "common/error.h"
 #include "proto/push.pb-c.h"
@@ -9,12 +10,10 @@
  * sent again. */
 static char *uuid_of(const struct upload *upload)
 {
-    g_autoptr(GString) key = g_string_new(NULL);
-    g_string_printf(key, "%" G_GINT64_FORMAT, upload->range.since_ns);
-    for (GTreeNode *node = g_tree_node_first(upload->labels); node; node = g_tree_node_next(node))
-        g_string_append_printf(key, "\n%s=%s", (char *)g_tree_node_key(node),
-                               (char *)g_tree_node_value(node));
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key->str, -1);
+    g_autofree char *series = labels_join(upload->labels);
+    g_autofree char *key =
+        g_strdup_printf("%" G_GINT64_FORMAT "%s", upload->range.since_ns, series);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
     return g_strdup_printf("%.8s-%.4s-8%.3s-8%.3s-%.12s", hash, hash + 8, hash + 12, hash + 15,
                            hash + 18);
 }

@@ -10,7 +10,7 @@
 
 #define GROUP "cursor"
 #define CURSOR_VERSION 1
-#define CURSOR_MAX_BYTES 4096
+#define CURSOR_MAX_BYTES 16384
 
 struct cursor {
     char *path;
@@ -40,23 +40,49 @@ static bool read_number(GKeyFile *file, const char *key, int64_t *number)
     return text && g_ascii_string_to_signed(g_strstrip(text), 10, 0, INT64_MAX / 4, number, NULL);
 }
 
+static bool read_done(GKeyFile *file, struct position *position)
+{
+    int64_t done = 0;
+    if (!read_number(file, "done", &done))
+        return false;
+    position->done = done;
+    gsize count = 0;
+    g_autofree int *numbers = g_key_file_get_integer_list(file, GROUP, "also_done", &count, NULL);
+    for (gsize i = 0; i < count; i++) {
+        if (numbers[i] <= done || numbers[i] >= done + AHEAD_MAX)
+            return false;
+        position_set_done(position, numbers[i]);
+    }
+    return count || !g_key_file_has_key(file, GROUP, "also_done", NULL);
+}
+
+static void write_done(GKeyFile *file, const struct position *position)
+{
+    g_key_file_set_uint64(file, GROUP, "done", position->done);
+    int numbers[AHEAD_MAX];
+    size_t count = 0;
+    for (uint64_t number = position->done; number < position->done + AHEAD_MAX; number++)
+        if (position_is_done(position, number))
+            numbers[count++] = (int)number;
+    if (count)
+        g_key_file_set_integer_list(file, GROUP, "also_done", numbers, count);
+}
+
 static bool load(struct cursor *cursor, const struct stat *status, GError **error)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
     struct position *position = &cursor->position;
     int64_t version = 0;
-    int64_t done = 0;
     if (!S_ISREG(status->st_mode) || status->st_size > CURSOR_MAX_BYTES ||
         !g_key_file_load_from_file(file, cursor->path, G_KEY_FILE_NONE, NULL) ||
         !read_number(file, "version", &version) || version != CURSOR_VERSION ||
         !read_number(file, "since_ns", &position->since_ns) || !position->since_ns ||
         !read_number(file, "until_ns", &position->until_ns) ||
-        !read_number(file, "epoch_ns", &position->epoch_ns) || !read_number(file, "done", &done))
+        !read_number(file, "epoch_ns", &position->epoch_ns) || !read_done(file, position))
         return error_set(error, ERROR_DAMAGED,
                          "%s is not a cursor that this release can read: remove it, and use "
                          "--since to say where to resume",
                          cursor->path);
-    position->done = done;
 
     /* After a reboot, nothing of the new boot has been sent. If the earlier boot's clock ran ahead,
      * the saved position may lie after the new boot's start, so move it back to that start. */
@@ -110,7 +136,7 @@ bool cursor_save(struct cursor *cursor, struct position position, GError **error
     g_key_file_set_int64(file, GROUP, "version", CURSOR_VERSION);
     g_key_file_set_int64(file, GROUP, "since_ns", position.since_ns);
     g_key_file_set_int64(file, GROUP, "until_ns", position.until_ns);
-    g_key_file_set_uint64(file, GROUP, "done", position.done);
+    write_done(file, &position);
     g_key_file_set_int64(file, GROUP, "epoch_ns", position.epoch_ns);
     g_key_file_set_value(file, GROUP, "boot_id", cursor->boot_id);
     g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
@@ -121,6 +147,18 @@ bool cursor_save(struct cursor *cursor, struct position position, GError **error
     }
     cursor->position = position;
     return true;
+}
+
+bool position_is_done(const struct position *position, uint64_t number)
+{
+    return number < position->done || position->is_done_ahead[number % AHEAD_MAX];
+}
+
+void position_set_done(struct position *position, uint64_t number)
+{
+    position->is_done_ahead[number % AHEAD_MAX] = true;
+    while (position->is_done_ahead[position->done % AHEAD_MAX])
+        position->is_done_ahead[position->done++ % AHEAD_MAX] = false;
 }
 
 void position_follow_clock(struct position *position)

@@ -8,12 +8,20 @@
 
 #include "common/scoped.h"
 
+/* Uploads are answered in any order, but none starts this far past the first that is not done. */
+#define AHEAD_MAX 1024
+
 struct position {
-    int64_t since_ns; /* everything before this Unix time has been pushed */
-    int64_t until_ns; /* the end of a partly pushed interval, or 0 */
-    uint64_t done;    /* how many of that interval's uploads are done */
-    int64_t epoch_ns; /* the Unix time of boot when these times were recorded */
+    int64_t since_ns;              /* everything before this Unix time has been pushed */
+    int64_t until_ns;              /* the end of a partly pushed interval, or 0 */
+    uint64_t done;                 /* that interval's uploads before this number are done */
+    int64_t epoch_ns;              /* the Unix time of boot when these times were recorded */
+    bool is_done_ahead[AHEAD_MAX]; /* for later uploads, by their number modulo AHEAD_MAX */
 };
+
+/* `number` must be below `position->done + AHEAD_MAX`. */
+bool position_is_done(const struct position *position, uint64_t number);
+void position_set_done(struct position *position, uint64_t number);
 
 /* Loads the cursor, and locks it against a second pusher. If the file does not exist, it is created
  * with the position `since_ns`. */

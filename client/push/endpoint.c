@@ -14,6 +14,9 @@
  * credentials_redact() would not recognize a token that was cut in two. */
 #define ANSWER_MAX_BYTES (64 << 10)
 #define QUOTE_MAX_BYTES 500
+/* Without HTTP/2, each request in flight has a connection. They stay open for the next interval. */
+#define KEPT_CONNECTIONS 64L
+#define POLL_MS 250
 #define PAUSE_MAX_SECONDS 3600
 /* After an interrupt, a request gets this long to finish. The server may store an aborted request,
  * which would then be sent twice. */
@@ -23,10 +26,19 @@ struct endpoint {
     const struct push_settings *settings;
     const struct api *api;
     char *url;
-    CURL *curl;
-    GString *answer;
+    CURLM *multi;
+    GQueue answers; /* of requests that could not start */
     int interrupt_fd;
     int64_t interrupted_ns;
+};
+
+struct request {
+    struct answer *answer;
+    struct credentials *credentials; /* or NULL */
+    struct curl_slist *headers;
+    GBytes *body;
+    CURL *curl;
+    GString *text; /* of the response */
     char failure[CURL_ERROR_SIZE];
 };
 
@@ -112,16 +124,21 @@ static int on_progress(void *context, curl_off_t, curl_off_t, curl_off_t, curl_o
 }
 
 /* By default libcurl verifies the certificate and its name, and follows no redirect. */
-static void configure(struct endpoint *endpoint)
+static void configure(struct endpoint *endpoint, struct request *request)
 {
-    CURL *curl = endpoint->curl;
+    CURL *curl = request->curl;
+    curl_easy_setopt(curl, CURLOPT_PRIVATE, request);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, request->headers);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, g_bytes_get_data(request->body, NULL));
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE,
+                     (curl_off_t)g_bytes_get_size(request->body));
     curl_easy_setopt(curl, CURLOPT_URL, endpoint->url);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "profd/" PROFD_VERSION);
     curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(endpoint->settings->timeout_ns / NS_PER_MS));
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, endpoint->failure);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, request->failure);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_answer);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, endpoint->answer);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, request->text);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, endpoint);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
@@ -137,13 +154,12 @@ struct endpoint *endpoint_new(const struct push_settings *settings, int interrup
     scoped(endpoint) endpoint = g_new0(struct endpoint, 1);
     endpoint->settings = settings;
     endpoint->interrupt_fd = interrupt_fd;
-    endpoint->answer = g_string_new(NULL);
     if (!choose_url(endpoint, error) || !check_access(settings, error))
         return NULL;
-    endpoint->curl = curl_easy_init();
-    if (!endpoint->curl)
+    endpoint->multi = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? curl_multi_init() : NULL;
+    if (!endpoint->multi)
         return error_set(error, ERROR_FAILED, "libcurl does not start: reinstall it");
-    configure(endpoint);
+    curl_multi_setopt(endpoint->multi, CURLMOPT_MAXCONNECTS, KEPT_CONNECTIONS);
     return g_steal_pointer(&endpoint);
 }
 
@@ -151,8 +167,7 @@ void endpoint_free(struct endpoint *endpoint)
 {
     if (!endpoint)
         return;
-    curl_easy_cleanup(endpoint->curl);
-    g_string_free(endpoint->answer, TRUE);
+    curl_multi_cleanup(endpoint->multi);
     g_free(endpoint->url);
     g_free(endpoint);
 }
@@ -162,7 +177,16 @@ const char *endpoint_url(const struct endpoint *endpoint)
     return endpoint->url;
 }
 
-static CURLcode post(struct endpoint *endpoint, GBytes *body, const struct credentials *credentials)
+void answer_free(struct answer *answer)
+{
+    if (!answer)
+        return;
+    g_clear_error(&answer->cause);
+    g_free(answer);
+}
+
+static struct curl_slist *make_headers(const struct endpoint *endpoint,
+                                       const struct credentials *credentials)
 {
     g_autofree char *type = g_strconcat("Content-Type: ", endpoint->api->content_type, NULL);
     g_autofree char *tenant = g_strconcat("X-Scope-OrgID: ", endpoint->settings->tenant, NULL);
@@ -172,20 +196,38 @@ static CURLcode post(struct endpoint *endpoint, GBytes *body, const struct crede
         headers = curl_slist_append(headers, tenant);
     if (credentials)
         headers = curl_slist_append(headers, credentials->header);
-
-    CURL *curl = endpoint->curl;
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, g_bytes_get_data(body, NULL));
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)g_bytes_get_size(body));
-    g_string_truncate(endpoint->answer, 0);
-    CURLcode code = curl_easy_perform(curl);
-    curl_slist_free_all(headers);
-    return code;
+    return headers;
 }
 
-static enum outcome classify_failure(const struct endpoint *endpoint, CURLcode code, GError **error)
+void endpoint_start(struct endpoint *endpoint, const struct upload *upload, guint number)
 {
-    const char *cause = *endpoint->failure ? endpoint->failure : curl_easy_strerror(code);
+    struct answer *answer = g_new(struct answer, 1);
+    *answer = (struct answer){upload, number, .outcome = OUTCOME_TRANSIENT};
+    /* Read the token for each request, because tokens are rotated. The file may be briefly empty
+     * during a rotation, so a failure is transient. */
+    const struct push_settings *settings = endpoint->settings;
+    struct credentials *credentials = NULL;
+    if (settings->token_file)
+        credentials = credentials_read(settings->token_file, settings->auth_user, &answer->cause);
+    if (answer->cause) {
+        g_queue_push_tail(&endpoint->answers, answer);
+        return;
+    }
+    struct request *request = g_new(struct request, 1);
+    *request = (struct request){answer,
+                                credentials,
+                                make_headers(endpoint, credentials),
+                                endpoint->api->encode(upload),
+                                curl_easy_init(),
+                                .text = g_string_new(NULL)};
+    configure(endpoint, request);
+    if (curl_multi_add_handle(endpoint->multi, request->curl) != CURLM_OK)
+        g_error("out of memory");
+}
+
+static enum outcome classify_failure(const struct request *request, CURLcode code, GError **error)
+{
+    const char *cause = *request->failure ? request->failure : curl_easy_strerror(code);
     switch (code) {
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CACERT_BADFILE:
@@ -202,67 +244,85 @@ static enum outcome classify_failure(const struct endpoint *endpoint, CURLcode c
     }
 }
 
-static enum outcome classify_status(long status, const char *answer, const struct upload *upload)
+/* Pyroscope answers 429 both when it is busy and when a limit bars a series until someone raises
+ * it. Only its words tell them apart. */
+static enum outcome classify_limit(const char *text, int64_t pause_ns)
 {
-    if (status == 408 || status == 425 || status == 429 ||
-        (status >= 500 && status != 501 && status != 505))
+    if (strstr(text, "series limit exceeded") || strstr(text, "reached for usage group"))
+        return OUTCOME_BARRED;
+    bool is_for_all = pause_ns || strstr(text, "rate limit") || strstr(text, "next reset");
+    return is_for_all ? OUTCOME_TRANSIENT : OUTCOME_LIMITED;
+}
+
+static enum outcome classify_status(long status, const char *text, const struct answer *answer)
+{
+    if (status == 429)
+        return classify_limit(text, answer->pause_ns);
+    if (status == 408 || status == 425 || (status >= 500 && status != 501 && status != 505))
         return OUTCOME_TRANSIENT;
     if (status != 400 && status != 413 && status != 422)
         return OUTCOME_PERMANENT;
     /* Pyroscope gives the same message for a recent profile if this machine's clock is wrong, so
      * only an old profile counts as too old. */
-    bool is_fresh = clock_unix_ns() - upload->range.until_ns < 300 * NS_PER_S;
-    return !is_fresh && strstr(answer, "outside of ingestion window") ? OUTCOME_TOO_OLD
-                                                                      : OUTCOME_REFUSED;
+    bool is_fresh = clock_unix_ns() - answer->upload->range.until_ns < 300 * NS_PER_S;
+    return !is_fresh && strstr(text, "outside of ingestion window") ? OUTCOME_TOO_OLD
+                                                                    : OUTCOME_REFUSED;
 }
 
-static enum outcome classify_answer(struct endpoint *endpoint, const struct upload *upload,
-                                    GError **error)
+static enum outcome classify_response(struct request *request, GError **error)
 {
+    if (request->credentials)
+        credentials_redact(request->credentials, request->text);
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(request->curl, CURLINFO_RETRY_AFTER, &seconds);
+    request->answer->pause_ns = CLAMP(seconds, 0, PAUSE_MAX_SECONDS) * NS_PER_S;
     long status = 0;
     const char *type = NULL;
-    curl_easy_getinfo(endpoint->curl, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_getinfo(endpoint->curl, CURLINFO_CONTENT_TYPE, &type);
+    curl_easy_getinfo(request->curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(request->curl, CURLINFO_CONTENT_TYPE, &type);
     bool is_page = type && g_str_has_prefix(type, "text/html");
     /* An HTML page is not a success: Parca answers an unknown path with its web page, and so do
      * login proxies. */
     if (status / 100 == 2 && !is_page)
         return OUTCOME_ACCEPTED;
 
-    enum outcome outcome = classify_status(status, endpoint->answer->str, upload);
+    enum outcome outcome = classify_status(status, request->text->str, request->answer);
     const char *advice = "";
     if (status == 401 || status == 403)
         advice = ": check --token-file, --auth-user and --tenant";
     else if (outcome == OUTCOME_PERMANENT)
         advice = ": check the URL and --api";
-    const char *quote = is_page ? "a web page" : g_strstrip(endpoint->answer->str);
+    const char *quote = is_page ? "a web page" : g_strstrip(request->text->str);
     error_set(error, ERROR_FAILED, "the server answered %ld (%.*s)%s", status, QUOTE_MAX_BYTES,
               *quote ? quote : "no reason given", advice);
     return outcome;
 }
 
-enum outcome endpoint_send(struct endpoint *endpoint, const struct upload *upload,
-                           int64_t *pause_ns, GError **error)
+static struct answer *finish_request(struct endpoint *endpoint, CURL *curl, CURLcode code)
 {
-    *pause_ns = 0;
-    /* Read the token for each request, because tokens are rotated. The file may be briefly empty
-     * during a rotation, so a failure is transient. */
-    const struct push_settings *settings = endpoint->settings;
-    scoped(credentials) credentials = NULL;
-    if (settings->token_file) {
-        credentials = credentials_read(settings->token_file, settings->auth_user, error);
-        if (!credentials)
-            return OUTCOME_TRANSIENT;
-    }
+    g_autofree struct request *request = NULL;
+    curl_easy_getinfo(curl, CURLINFO_PRIVATE, &request);
+    struct answer *answer = request->answer;
+    answer->outcome = code == CURLE_OK ? classify_response(request, &answer->cause)
+                                       : classify_failure(request, code, &answer->cause);
+    curl_multi_remove_handle(endpoint->multi, curl);
+    curl_easy_cleanup(curl);
+    curl_slist_free_all(request->headers);
+    g_clear_pointer(&request->credentials, credentials_free);
+    g_bytes_unref(request->body);
+    g_string_free(request->text, TRUE);
+    return answer;
+}
 
-    g_autoptr(GBytes) body = endpoint->api->encode(upload);
-    CURLcode code = post(endpoint, body, credentials);
-    if (code != CURLE_OK)
-        return classify_failure(endpoint, code, error);
-    if (credentials)
-        credentials_redact(credentials, endpoint->answer);
-    curl_off_t seconds = 0;
-    curl_easy_getinfo(endpoint->curl, CURLINFO_RETRY_AFTER, &seconds);
-    *pause_ns = CLAMP(seconds, 0, PAUSE_MAX_SECONDS) * NS_PER_S;
-    return classify_answer(endpoint, upload, error);
+struct answer *endpoint_next(struct endpoint *endpoint)
+{
+    while (!endpoint->answers.length) {
+        int count;
+        curl_multi_perform(endpoint->multi, &count);
+        const CURLMsg *message = curl_multi_info_read(endpoint->multi, &count);
+        if (message)
+            return finish_request(endpoint, message->easy_handle, message->data.result);
+        curl_multi_poll(endpoint->multi, NULL, 0, POLL_MS, NULL);
+    }
+    return g_queue_pop_head(&endpoint->answers);
 }

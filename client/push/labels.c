@@ -69,3 +69,12 @@ GTree *labels_new(const char *host, const struct dictionary *dictionary,
     }
     return labels;
 }
+
+char *labels_join(GTree *labels)
+{
+    GString *text = g_string_new(NULL);
+    for (GTreeNode *node = g_tree_node_first(labels); node; node = g_tree_node_next(node))
+        g_string_append_printf(text, "\n%s=%s", (char *)g_tree_node_key(node),
+                               (char *)g_tree_node_value(node));
+    return g_string_free(text, FALSE);
+}

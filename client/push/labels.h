@@ -18,3 +18,6 @@ bool labels_check(char *const *settings, GError **error);
 /* Returns a map from label names to values. Values are escaped to printable UTF-8. */
 GTree *labels_new(const char *host, const struct dictionary *dictionary,
                   const struct series_key *key, char *const *settings);
+
+/* Returns a text that tells the series apart: a line break and "NAME=VALUE" for each label. */
+char *labels_join(GTree *labels);

@@ -10,6 +10,7 @@ push_sources = files(
   'labels.c',
   'parca-pprof.c',
   'pusher.c',
+  'sender.c',
   'uploads.c') + series_key_sources
 
 push_dependencies = [client_dep, dependency('libcurl', include_type: 'system')]

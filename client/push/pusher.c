@@ -6,10 +6,9 @@
 #include "client/model/summary.h"
 #include "client/names/namer.h"
 #include "client/present/format.h"
-#include "client/push/cursor.h"
-#include "client/push/endpoint.h"
 #include "client/push/history-reader.h"
 #include "client/push/labels.h"
+#include "client/push/sender.h"
 #include "common/clock.h"
 #include "common/error.h"
 
@@ -22,21 +21,26 @@
 /* A run with an end time gives up after this many transient failures in a row. Other runs retry
  * forever. */
 #define ATTEMPTS_MAX 4
-/* If the store refuses this many uploads in a row, the settings are taken to be at fault, and the
- * run fails. */
+/* If the store refuses this many uploads in a row, in intervals of which it accepts nothing, the
+ * settings are taken to be at fault, and the run fails. */
 #define REFUSALS_MAX 20
+/* A run without an end says how far behind it is once that is more than this and an interval. It
+ * says so at most this often. */
+#define BEHIND_NS (60 * NS_PER_S)
 
 struct pusher {
     const struct push_settings *settings;
     struct interrupts *interrupts;
-    struct endpoint *endpoint;
+    struct sender *sender;
     struct cursor *cursor;
     struct position position;
     /* The position that is saved in the cursor file. It stays behind `position` while the store
      * refuses uploads, so that the next run retries them if this run gives up. */
     struct position committed;
-    unsigned failures; /* consecutive transient failures */
-    unsigned refusals; /* consecutive refused uploads */
+    unsigned failures;      /* consecutive transient failures */
+    unsigned refusals;      /* consecutive refused uploads */
+    int64_t told_lag_ns;    /* 0 unless the last word on it was that pushing is behind */
+    int64_t told_lag_at_ns; /* since boot */
     bool has_warned_of_access;
     uint64_t sent_profiles;
     uint64_t sent_samples;
@@ -87,59 +91,69 @@ static void reset_failures(struct pusher *pusher)
     pusher->failures = 0;
 }
 
-static bool skip_refused(struct pusher *pusher, const struct upload *upload, const GError *cause,
+static void log_skipped(struct pusher *pusher, const struct pass *pass, struct range range)
+{
+    pusher->refused_samples += pass->refused.samples + pass->too_old.samples;
+    if (pass->too_old.profiles)
+        pusher->settings->warn(
+            "skipping %s of %s, too old for the server: raise its reject_older_than",
+            format_counted(pass->too_old.samples, "sample", "samples").text,
+            format_range(range.since_ns, range.until_ns).text);
+    if (!pass->refusal)
+        return;
+    unsigned more = pass->refused.profiles - 1;
+    pusher->settings->warn("skipping %s of %s%s%s: %s",
+                           format_counted(pass->refused.samples, "sample", "samples").text,
+                           (char *)g_tree_lookup(pass->first_refused->labels, "process"),
+                           more ? " and " : "",
+                           more ? format_counted(more, "other profile", "other profiles").text : "",
+                           pass->refusal->message);
+}
+
+/* Tries once each upload that is not done. Returns false only on a fatal error. */
+static bool send_uploads(struct pusher *pusher, const GPtrArray *uploads, struct range range,
                          GError **error)
 {
-    if (!pusher->refusals++)
+    if (!pusher->refusals)
         pusher->committed = pusher->position;
-    if (pusher->refusals == REFUSALS_MAX)
+    bool is_begun = pusher->position.done > 0;
+    scoped(pass) pass = sender_send(pusher->sender, uploads, &pusher->position);
+    pusher->sent_profiles += pass->accepted.profiles;
+    pusher->sent_samples += pass->accepted.samples;
+    pusher->refusals = pass->accepted.profiles || (is_begun && !pusher->refusals)
+                           ? 0
+                           : pusher->refusals + pass->invalid_count;
+    if (pusher->refusals >= REFUSALS_MAX && pass->refusal)
         return error_set(error, ERROR_FAILED,
-                         "%d profiles in a row were refused, and are kept for the next run: %s",
-                         REFUSALS_MAX, cause->message);
-    pusher->settings->warn("skipping %s of %s: %s",
-                           format_counted(upload->samples, "sample", "samples").text,
-                           (char *)g_tree_lookup(upload->labels, "process"), cause->message);
-    pusher->refused_samples += upload->samples;
-    pusher->position.done++;
-    return true;
-}
-
-static void skip_too_old(struct pusher *pusher, const GPtrArray *uploads)
-{
-    struct position *position = &pusher->position;
-    uint64_t samples = 0;
-    for (; position->done < uploads->len; position->done++)
-        samples += ((const struct upload *)uploads->pdata[position->done])->samples;
-    pusher->refused_samples += samples;
-    pusher->settings->warn("skipping %s of %s, too old for the server: raise its reject_older_than",
-                           format_counted(samples, "sample", "samples").text,
-                           format_range(position->since_ns, position->until_ns).text);
-}
-
-static bool send_next(struct pusher *pusher, const GPtrArray *uploads, GError **error)
-{
-    const struct upload *upload = uploads->pdata[pusher->position.done];
-    g_autoptr(GError) cause = NULL;
-    int64_t pause_ns;
-    switch (endpoint_send(pusher->endpoint, upload, &pause_ns, &cause)) {
-    case OUTCOME_ACCEPTED:
+                         "%u profiles in a row were refused, and are kept for the next run: %s",
+                         pusher->refusals, pass->refusal->message);
+    log_skipped(pusher, pass, range);
+    if (pass->accepted.profiles)
         reset_failures(pusher);
-        pusher->refusals = 0;
-        pusher->position.done++;
-        pusher->sent_profiles++;
-        pusher->sent_samples += upload->samples;
-        return true;
-    case OUTCOME_TRANSIENT:
-        return back_off(pusher, cause, pause_ns, error);
-    case OUTCOME_REFUSED:
-        return skip_refused(pusher, upload, cause, error);
-    case OUTCOME_TOO_OLD:
-        skip_too_old(pusher, uploads);
-        return true;
-    default:
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
+    if (pass->is_permanent)
+        return error_set(error, ERROR_FAILED, "%s", pass->failure->message);
+    return !pass->failure || back_off(pusher, pass->failure, pass->pause_ns, error);
+}
+
+/* A store drops what is too old, so a lag that grows must not go unseen. */
+static void log_lag(struct pusher *pusher)
+{
+    const struct push_settings *settings = pusher->settings;
+    int64_t lag_ns = clock_unix_ns() - pusher->position.since_ns;
+    if (pusher->told_lag_ns && lag_ns < settings->interval_ns + LAG_NS) {
+        settings->note("Caught up: %s behind.", format_duration(lag_ns).text);
+        pusher->told_lag_ns = 0;
     }
+    if (settings->until_ns != INT64_MAX || lag_ns < settings->interval_ns + BEHIND_NS ||
+        (pusher->told_lag_ns && clock_boot_ns() < pusher->told_lag_at_ns + BEHIND_NS))
+        return;
+    settings->warn("pushing is %s behind%s", format_duration(lag_ns).text,
+                   !pusher->told_lag_ns           ? ""
+                   : lag_ns < pusher->told_lag_ns ? ", and catching up"
+                                                  : ", and falling further behind: raise "
+                                                    "--interval, or push less with filters");
+    pusher->told_lag_ns = lag_ns;
+    pusher->told_lag_at_ns = clock_boot_ns();
 }
 
 /* A store cannot record losses or gaps, so they are logged instead. */
@@ -196,10 +210,11 @@ static bool push_profile(struct pusher *pusher, struct profile *profile, struct 
     while (pusher->position.done < uploads->len) {
         if (wait_for_interrupt(pusher, 0))
             return true;
-        if (!send_next(pusher, uploads, error))
+        if (!send_uploads(pusher, uploads, range, error))
             return false;
     }
     advance(pusher, range.until_ns);
+    log_lag(pusher);
     return save(pusher, error);
 }
 
@@ -296,7 +311,8 @@ bool pusher_run(const struct push_settings *settings, GError **error)
     if (!cursor)
         return false;
 
-    struct pusher pusher = {settings, interrupts, endpoint, cursor,
+    scoped(sender) sender = sender_new(endpoint, interrupts->fd);
+    struct pusher pusher = {settings, interrupts, sender, cursor,
                             .position = cursor_position(cursor)};
     position_follow_clock(&pusher.position);
     settings->note("Pushing to %s from %s on; the cursor is %s.", endpoint_url(endpoint),

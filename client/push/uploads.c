@@ -136,10 +136,12 @@ static bool add_upload(GPtrArray *uploads, const struct view *view, const struct
     struct view narrowed = *view;
     narrowed.range = range;
     g_autoptr(GBytes) pprof = pprof_encode_samples(&narrowed, samples);
-    if (can_split && gzipped_content_bytes(pprof) > UPLOAD_MAX_BYTES)
+    size_t bytes = gzipped_content_bytes(pprof);
+    if (can_split && bytes > UPLOAD_MAX_BYTES)
         return false;
 
-    struct upload upload = {g_tree_ref(labels), g_steal_pointer(&pprof), range, samples->len};
+    struct upload upload = {g_tree_ref(labels), g_steal_pointer(&pprof), range, samples->len,
+                            bytes};
     g_ptr_array_add(uploads, g_memdup2(&upload, sizeof upload));
     return true;
 }

@@ -9,6 +9,7 @@ struct upload {
     GBytes *pprof;
     struct range range;
     uint64_t samples;
+    size_t plain_bytes; /* of `pprof`, uncompressed */
 };
 
 /*

@@ -22,6 +22,18 @@ PARCA = "/api/profiles/writeraw"
 
 Answer = tuple[int, str, dict[str, str]]
 
+TICK_SECONDS = 0.5
+RATE_BYTES, BURST_BYTES = 4 << 20, 2 << 20
+
+
+def exhausted(message: str) -> Answer:
+    return 429, json.dumps({"code": "resource_exhausted", "message": message}), {}
+
+
+SERIES_LIMIT = exhausted("Maximum active series limit exceeded (5000/5000)")
+USAGE_LIMIT = exhausted("limit of 1.0 GiB/day reached for usage group shop, next reset at noon")
+RATE_LIMIT = exhausted("push rate limit (4.0 MiB) exceeded while adding 1.0 KiB")
+
 
 @dataclass
 class Upload:
@@ -32,6 +44,7 @@ class Upload:
     until_ns: int
     stacks: list[tuple[list[str], int, int]]  # names from the root, samples, nanoseconds
     sample_labels: set[str]
+    plain_bytes: int
 
     @property
     def samples(self) -> int:
@@ -44,7 +57,7 @@ class Upload:
 
 def read_pprof(gzipped: bytes, is_parca: bool) -> dict[str, Any]:
     plain = gzip.decompress(gzipped)
-    assert len(plain) <= 2 << 20, "over the burst size"
+    assert len(plain) <= BURST_BYTES, "over the burst size"
     profile = decode(plain)
     strings = [text.decode() for text in profile[6]]
     assert strings[0] == ""
@@ -74,7 +87,7 @@ def read_pprof(gzipped: bytes, is_parca: bool) -> dict[str, Any]:
         stacks.append((stack[::-1], samples, cpu_ns))
         keys |= {strings[last(decode(label), 1)] for label in sample[3]}
     return {"since_ns": last(profile, 9), "until_ns": last(profile, 9) + last(profile, 10),
-            "stacks": stacks, "sample_labels": keys}
+            "stacks": stacks, "sample_labels": keys, "plain_bytes": len(plain)}
 
 
 def check_labels(pairs: list[tuple[str, str]]) -> dict[str, str]:
@@ -96,6 +109,7 @@ def read_request(path: str, headers: Message, body: bytes) -> Upload:
         pprof, id = base64.b64decode(sample["rawProfile"], validate=True), ""
     else:
         assert headers["Content-Type"] == "application/proto"
+        # One series, since the answer to several would not say which of them were stored.
         [series] = map(decode, decode(body)[1])
         pairs = [(label[1][0].decode(), label[2][0].decode()) for label in map(decode, series[1])]
         [sample] = map(decode, series[2])
@@ -122,9 +136,15 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Store(ThreadingHTTPServer):
-    """The server. To refuse an upload, a test makes `answer` return a status, text and headers."""
+    """The server. To refuse an upload, a test makes `answer` return a status, text and headers.
 
-    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
+    With `ticks`, it is Pyroscope 2 with its defaults: it limits the rate, and answers what it
+    accepts only at its next flush.
+    """
+
+    request_queue_size = 128
+
+    def __init__(self, tls: ssl.SSLContext | None = None, ticks: bool = False) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
@@ -133,6 +153,10 @@ class Store(ThreadingHTTPServer):
         self.requests: list[tuple[float, str]] = []  # the time and the path of each
         self.uploads: list[Upload] = []
         self.faults: list[Any] = []
+        self.ticks = ticks
+        self.lock = threading.Lock()
+        self.waiting = self.most_waiting = 0  # requests, for a flush
+        self.spent_until = 0.0  # when the rate limit will allow a whole burst again
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def take(self, path: str, headers: Message, body: bytes) -> Answer:
@@ -144,10 +168,24 @@ class Store(ThreadingHTTPServer):
         except Exception as fault:
             self.faults.append(fault)
             return 400, repr(fault), {}
-        if answer := self.answer(upload):
-            return answer
-        self.uploads.append(upload)
+        with self.lock:
+            if answer := self.answer(upload) or self.ticks and self.limit_rate(upload):
+                return answer
+            self.uploads.append(upload)
+            self.waiting += 1
+            self.most_waiting = max(self.most_waiting, self.waiting)
+        time.sleep(-time.monotonic() % TICK_SECONDS if self.ticks else 0)
+        with self.lock:
+            self.waiting -= 1
         return 200, "{}" if path.endswith(PARCA) else "", {"Content-Type": headers["Content-Type"]}
+
+    def limit_rate(self, upload: Upload) -> Answer | None:
+        now = time.monotonic()
+        spent_until = max(self.spent_until, now) + upload.plain_bytes / RATE_BYTES
+        if spent_until - now > BURST_BYTES / RATE_BYTES:
+            return RATE_LIMIT
+        self.spent_until = spent_until
+        return None
 
     def handle_error(self, *_: Any) -> None:
         """Keeps every exception but that of a client which hangs up, as after a timeout."""

@@ -17,7 +17,8 @@ import pytest
 from harness import wire
 from harness.containers import in_container, is_in_a_service
 from harness.process import wait_until
-from harness.store import PARCA, PYROSCOPE, Store
+from harness.programs import SOURCES
+from harness.store import PARCA, PYROSCOPE, RATE_LIMIT, SERIES_LIMIT, USAGE_LIMIT, Store
 from harness.testbed import BUILD, PLAIN_BUILD
 
 TOKEN = "s3cret/t0ken"
@@ -66,6 +67,13 @@ def assert_whole(store, profctl, process="spin"):
     assert summary["samples"] > 0
     assert sum(upload.samples for upload in uploads) == summary["samples"]
     assert sum(upload.cpu_ns for upload in uploads) == summary["cpu_ns"]
+
+
+def start_with_past(testbed, spawn, hours):
+    state_dir = testbed.socket.with_suffix(".state")
+    state_dir.mkdir()
+    spawn(PLAIN_BUILD / "tests/bench/synthetic-history", state_dir, hours, 1).finish()
+    testbed.start_daemon()
 
 
 def read_cursor():
@@ -146,25 +154,98 @@ def test_large_profile_is_cut_into_stretches(daemon, store, push, profctl, build
     assert all(one.until_ns <= other.since_ns for one, other in zip(parts, parts[1:]))
 
 
-def test_flood_of_names_is_summed(daemon, store, push, profctl):
-    rename = """if True:
-        import pathlib, time
-        for number in range(700):
-            pathlib.Path("/proc/self/comm").write_text(f"name{number}")
-            end = time.process_time() + 0.002
-            while time.process_time() < end: pass"""
-    profctl("record", "--frequency", 4000, "-o", "out.folded", "--", sys.executable, "-c", rename)
-    push(store.url, "--process", "name*")
+@pytest.fixture
+def names(daemon, profctl):
+    def record(count):
+        """Gives history that many series, whose processes are called name0, name1 and so on."""
+        profctl("record", "--frequency", 4000, "-o", "out.folded", "--", sys.executable,
+                SOURCES / "renamer.py", count)
+    return record
+
+
+def assert_all_names(store, profctl):
     summary = profctl.json("functions", "--since", "10m", "--process", "name*")["summary"]
-    assert len(store.uploads) == 500 and store.of("[other]")
     assert sum(upload.cpu_ns for upload in store.uploads) == summary["cpu_ns"]
 
 
+def test_flood_of_names_is_summed(names, store, push, profctl):
+    names(700)
+    push(store.url, "--process", "name*")
+    assert len(store.uploads) == 500 and store.of("[other]")
+    assert_all_names(store, profctl)
+
+
+def test_many_series_share_a_flush(names, push, profctl):
+    """500 series in the 30 flushes of a default interval take 17 at a time."""
+    names(500)
+    with Store(ticks=True) as store:
+        push(store.url, "--process", "name*")
+    assert 17 <= store.most_waiting <= 64
+    assert_all_names(store, profctl)
+
+
+def test_uploads_that_were_answered_out_of_order_are_not_sent_again(names, store, push, profctl):
+    names(100)
+    refused = []
+
+    def refuse_some(upload):
+        if len(store.uploads) >= 60:
+            return 401, "expired", {}
+        if len(store.uploads) >= 10 and len(refused) < 3:
+            refused.append(upload)
+            return 429, "not now", {}
+
+    store.answer = refuse_some
+    push(store.url, "--process", "name*", status=1)
+    assert len(store.uploads) == 60 and read_cursor()["also_done"]
+    store.answer = lambda _: None
+    push(store.url, "--process", "name*")
+    assert_all_names(store, profctl)
+
+
+@pytest.mark.parametrize("answer", [RATE_LIMIT, (429, "too many requests", {}), (503, "", {})])
+def test_a_busy_store_gets_everything_once(names, store, push, profctl, answer):
+    names(100)
+    store.answer = lambda _: len(store.uploads) >= 40 and answer
+    assert "run this again" in push(store.url, "--process", "name*", status=1).errors
+    store.answer = lambda _: None
+    push(store.url, "--process", "name*")
+    assert_all_names(store, profctl)
+
+
+@pytest.mark.parametrize("answer, retries", [(SERIES_LIMIT, 0), (USAGE_LIMIT, 0),
+                                             ((429, "no", {}), 2)])
+def test_a_barred_series_holds_up_no_other(daemon, store, push, profctl, spawn, build, spin,
+                                           answer, retries):
+    barred = spawn(build("spin.c", name="barred"), 60)
+    spin(1.5)
+    barred.kill()
+    store.answer = lambda upload: upload.labels["process"] == "barred" and answer
+    errors = push(store.url, "--interval", "1s", status=1).errors
+    assert errors.count("of barred: the server answered 429") >= 2
+    assert errors.count("trying again") == retries
+    assert_whole(store, profctl)
+
+
+def test_many_barred_series_are_no_wrong_setting(names, spin, store, push, profctl):
+    names(50)
+    time.sleep(1)
+    spin()
+    store.answer = lambda upload: upload.labels["process"] != "spin" and SERIES_LIMIT
+    errors = push(store.url, "--interval", "1s", status=1).errors
+    assert "other profiles: the server answered 429" in errors and "in a row" not in errors
+    assert_whole(store, profctl)
+
+
+def test_lag_is_told(testbed, spawn, store, profctl):
+    start_with_past(testbed, spawn, hours=0.05)
+    pusher = profctl.start("push", store.url, "--since", "150s", "--cursor", "cursor")
+    wait_until(lambda: "Caught up" in pusher.errors, "it to catch up", 80)
+    assert re.search(r"pushing is 2m \d+s behind\n", pusher.errors)
+
+
 def test_what_is_too_old_for_the_store_is_skipped_and_told(testbed, spawn, store, push):
-    state_dir = testbed.socket.with_suffix(".state")
-    state_dir.mkdir()
-    spawn(PLAIN_BUILD / "tests/bench/synthetic-history", state_dir, 0.3, 1).finish()
-    testbed.start_daemon()
+    start_with_past(testbed, spawn, hours=0.3)
     limit_ns = time.time_ns() - 480 * 10**9
     store.answer = lambda upload: upload.since_ns < limit_ns and (
         400, "profile is outside of ingestion window", {})
@@ -211,7 +292,7 @@ def test_goes_on_in_the_middle_of_an_interval(history, spin, store, push, profct
     spin(name="second")
     store.answer = lambda _: (401, "expired", {}) if store.uploads else None
     assert "check --token-file" in push(store.url, status=1).errors
-    assert len(store.requests) == 2
+    assert len(store.uploads) == 1
     store.answer = lambda _: None
     push(store.url)
     assert_whole(store, profctl)
@@ -311,7 +392,7 @@ def test_store_that_refuses_everything_loses_nothing(daemon, spin, store, push, 
         spin(0.05, f"spin{number}")
     spin()
     store.answer = lambda _: (400, "bad", {})
-    assert "20 profiles in a row" in push(store.url, status=1).errors
+    assert "profiles in a row were refused" in push(store.url, status=1).errors
     store.answer = lambda _: None
     push(store.url)
     assert_whole(store, profctl)
