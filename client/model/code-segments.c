@@ -17,13 +17,18 @@ struct address_map address_map_stated(const struct dictionary *dictionary, uint3
     return map;
 }
 
+const struct code_segment *address_map_segment(const struct address_map *map, uint64_t offset)
+{
+    for (const struct code_segment *at = map->segments; at < map->segments + map->count; at++)
+        if (offset >= at->offset && offset - at->offset < at->size)
+            return at;
+    return NULL;
+}
+
 bool address_map_find(const struct address_map *map, uint64_t offset, uint64_t *address)
 {
-    for (const struct code_segment *at = map->segments; at < map->segments + map->count; at++) {
-        if (offset >= at->offset && offset - at->offset < at->size) {
-            *address = offset - at->offset + at->address;
-            return true;
-        }
-    }
-    return false;
+    const struct code_segment *segment = address_map_segment(map, offset);
+    if (segment)
+        *address = offset - segment->offset + segment->address;
+    return segment != NULL;
 }

@@ -18,4 +18,6 @@ struct address_map {
 /* Returns the map that the profile states. Profiles of the first release have none. */
 struct address_map address_map_stated(const struct dictionary *dictionary, uint32_t module);
 
+/* Returns NULL if no segment has the offset. */
+const struct code_segment *address_map_segment(const struct address_map *map, uint64_t offset);
 bool address_map_find(const struct address_map *map, uint64_t offset, uint64_t *address);

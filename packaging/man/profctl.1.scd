@@ -462,7 +462,7 @@ threads and filters from the command line are not saved.
 
 *pprof* (_.pb.gz_)
 	For *go tool pprof*, with mappings, build-ids, lines and inlined functions. The default sample
-	type is *cpu*, in nanoseconds. *--wall* adds the types *off-cpu* and *wall*, which is the sum of
+	type is *cpu*, in nanoseconds. *--wall* adds the types *off_cpu* and *wall*, which is the sum of
 	the other two. Samples have the labels *process*, *thread*, *pid*, *tid* and, where the process
 	has them, *unit*, *label* and *container*. A wait has *reason*, and an idle one *idle*. A script's frames have a file and line, and no mapping or
 	address. If several scripts have a function of one name, the file is added to it: <module>

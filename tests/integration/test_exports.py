@@ -125,6 +125,15 @@ def test_pprof_has_the_same_lines_and_knows_the_program(profctl, pprof, lines, b
     assert re.search(r"libc\.so\.6 [0-9a-f]{40} \[FN\]", run("-raw"))
 
 
+@pytest.mark.parametrize("flags", [["-pie"], ["-no-pie"], ["-static"]], ids=" ".join)
+def test_pprof_disassembles_the_program(profctl, pprof, binaries, build, flags):
+    saved = record(binaries, build("lines.c", *flags), 0.1)
+    own_ns, _ = by_function(profctl.json("functions", *saved))["two_lines"]
+    text = pprof(*saved)("-disasm=two_lines")
+    rows = re.findall(r"^ *(\d+)ns +\d+ns +[0-9a-f]+: [A-Z]", text, re.M)
+    assert sum(map(int, rows)) == own_ns > 0
+
+
 def test_pprof_labels_select_as_filters_do(profctl, pprof, frames):
     run = pprof(*frames)
     [mark] = profctl.json("timeline", *frames)["marks"]
@@ -139,7 +148,8 @@ def test_pprof_keeps_waiting_apart(profctl, pprof, waits):
     summary = profctl.json("functions", *waits)["summary"]
     run = pprof(*waits)
     assert total_of(run("-top")) == summary["cpu_ns"]
-    assert top(run("-top", "-sample_index=off-cpu"))["[off-cpu]"] == (summary["off_cpu_ns"],) * 2
+    assert "off_cpu/nanoseconds" in run("-raw")
+    assert top(run("-top", "-sample_index=off_cpu"))["[off-cpu]"] == (summary["off_cpu_ns"],) * 2
     assert total_of(run("-top", "-sample_index=wall")) == summary["cpu_ns"] + summary["off_cpu_ns"]
 
 

@@ -7,6 +7,7 @@
 
 #include <zlib.h>
 
+#include "client/model/code-segments.h"
 #include "client/model/container-names.h"
 #include "client/model/thread-groups.h"
 #include "client/model/view-samples.h"
@@ -20,6 +21,7 @@
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define GZIP_MEMORY_LEVEL 8
 #define GZIP_BLOCK_BYTES 16384
+#define MAPPING_ALIGNMENT 4096
 
 enum value {
     VALUE_COUNT,
@@ -37,9 +39,13 @@ struct total {
     int64_t values[VALUE_KIND_COUNT];
 };
 
+/* One segment of code. It is mapped where the file's symbols say, as pprof's disassembler needs. If
+ * the profile does not say where that is, the whole file is mapped at 0. */
 struct mapping_row {
     uint64_t module;
-    uint64_t last_offset;
+    uint64_t offset;
+    uint64_t start;
+    uint64_t last_address;
     uint64_t samples; /* counts each sample once for each of its frames in this module */
     bool has_lines;
 };
@@ -171,17 +177,26 @@ static uint32_t add_function(struct encoder *encoder, const struct frame *frame)
     return id;
 }
 
-static uint32_t add_mapping(struct encoder *encoder, const struct frame *frame)
+static uint32_t add_mapping(struct encoder *encoder, const struct frame *frame, uint64_t *address)
 {
     const struct location_entry *place = dictionary_location(encoder->dictionary, frame->location);
     /* A script is not mapped, and its offsets are not addresses. */
     if (!place->module ||
         dictionary_module(encoder->dictionary, place->module)->kind == MODULE_SCRIPT)
         return 0;
+    struct address_map map = address_map_stated(encoder->dictionary, place->module);
+    const struct code_segment *segment = address_map_segment(&map, place->offset);
     struct mapping_row key = {.module = place->module};
-    uint32_t id = numbering_add_row(&encoder->mappings, &key, sizeof key.module);
+    if (segment) {
+        uint64_t padding = MIN(segment->address % MAPPING_ALIGNMENT, segment->offset);
+        key.offset = segment->offset - padding;
+        key.start = segment->address - padding;
+    }
+    *address = place->offset - key.offset + key.start;
+    uint32_t id =
+        numbering_add_row(&encoder->mappings, &key, offsetof(struct mapping_row, last_address));
     struct mapping_row *row = intern_table_entry(&encoder->mappings, id);
-    row->last_offset = MAX(row->last_offset, place->offset);
+    row->last_address = MAX(row->last_address, *address);
     row->has_lines |= frame->source.line != 0;
     return id;
 }
@@ -201,7 +216,8 @@ static uint32_t add_location(struct encoder *encoder, const struct frame *frames
         return id;
 
     struct location_row *row = intern_table_entry(&encoder->locations, id);
-    row->mapping = add_mapping(encoder, frames);
+    Pprof__Location location = PPROF__LOCATION__INIT;
+    row->mapping = add_mapping(encoder, frames, &location.address);
     g_autofree Pprof__Line *lines = g_new(Pprof__Line, depth);
     g_autofree Pprof__Line **pointers = g_new(Pprof__Line *, depth);
     for (uint32_t i = 0; i < depth; i++) {
@@ -210,11 +226,8 @@ static uint32_t add_location(struct encoder *encoder, const struct frame *frames
         lines[i].number = frames[i].source.line;
         pointers[depth - 1 - i] = &lines[i];
     }
-    Pprof__Location location = PPROF__LOCATION__INIT;
     location.id = id;
     location.mapping_id = row->mapping;
-    if (row->mapping)
-        location.address = dictionary_location(encoder->dictionary, frames->location)->offset;
     location.lines = pointers;
     location.n_lines = depth;
     WRITE_ELEMENT(encoder, locations, &location);
@@ -320,14 +333,15 @@ static uint32_t main_mapping(const struct encoder *encoder)
     return best;
 }
 
-/* Addresses are file offsets, as if the whole file were mapped at address 0. */
 static void write_mapping(struct encoder *encoder, uint32_t id)
 {
     const struct mapping_row *row = intern_table_entry(&encoder->mappings, id);
     const struct module_entry *module = dictionary_module(encoder->dictionary, row->module);
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
     mapping.id = id;
-    mapping.limit = MIN(row->last_offset, UINT64_MAX - 1) + 1;
+    mapping.start = row->start;
+    mapping.file_offset = row->offset;
+    mapping.limit = MIN(row->last_address, UINT64_MAX - 1) + 1;
     mapping.path_string = add_string(encoder, module->path);
     mapping.build_id_string = add_string(encoder, module->build_id);
     mapping.has_functions = true;
@@ -347,7 +361,8 @@ static void write_mappings(struct encoder *encoder)
 
 static void write_header(struct encoder *encoder)
 {
-    static const char *const names[VALUE_KIND_COUNT] = {"samples", "cpu", "off-cpu", "wall"};
+    /* Pyroscope refuses a sample type that has a hyphen. */
+    static const char *const names[VALUE_KIND_COUNT] = {"samples", "cpu", "off_cpu", "wall"};
     Pprof__Quantity types[VALUE_KIND_COUNT];
     Pprof__Quantity *pointers[VALUE_KIND_COUNT];
     for (size_t i = 0; i < VALUE_KIND_COUNT; i++) {
