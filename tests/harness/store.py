@@ -10,7 +10,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -45,6 +45,7 @@ class Upload:
     stacks: list[tuple[list[str], int, int]]  # names from the root, samples, nanoseconds
     sample_labels: set[str]
     plain_bytes: int
+    arrival_ns: int = field(default_factory=time.time_ns)
 
     @property
     def samples(self) -> int:
