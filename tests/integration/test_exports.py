@@ -13,9 +13,11 @@ import pytest
 from harness import names
 from harness.firefox_profile import FirefoxProfile
 from harness.margins import margin
+from harness.namespace import private_network
 from harness.testbed import Testbed
 
 SPEEDSCOPE = Path(__file__).parents[1] / "harness" / "speedscope.js"
+FIREFOX_LOADER = Path(__file__).parents[2] / "node_modules/.bin/profiler-cli"
 HOSTILE_FUNCTION = b'</script>"\\\x1b[31m;\xff\xc3 7'
 HOSTILE_PROCESS = b'a"\n\x1b\xff;b'
 FILTERS = [
@@ -217,6 +219,44 @@ def test_firefox_keeps_waiting_apart(profctl, firefox, waits):
     assert sum(each.ns for each in waiting) == summary["off_cpu_ns"] > 0
     assert sum(each.cpu_ns for each in samples) == summary["cpu_ns"]
     assert max(each.ns for each in waiting) < 50e6, "a selected range would miss or overcount it"
+
+
+@pytest.fixture
+def firefox_loader(profctl, spawn, node):
+    """The Firefox Profiler's own code. It has no network, in case it should look for symbols."""
+    def run(*arguments):
+        return spawn(node, FIREFOX_LOADER, *arguments,
+                     env={"PROFILER_CLI_SESSION_DIR": "sessions"}).finish().output
+
+    def load(*arguments):
+        profctl("export", *arguments, "-o", "a.firefox.json")
+        with private_network():
+            run("load", "a.firefox.json")
+        return lambda *query: json.loads(run(*query, "--json"))
+
+    yield load
+    run("stop", "--all")
+
+
+@pytest.mark.only_versions(where=lambda node: node.version >= 24)
+def test_firefoxs_loader_finds_the_same_times_and_markers(profctl, firefox_loader, lines, frames,
+                                                          waits):
+    def rows(saved):
+        ask = firefox_loader(*saved)
+        return [row for thread in range(ask("profile", "info")["threadCount"]) for row in
+                ask("thread", "functions", "--thread", f"t-{thread}", "--limit", 0)["functions"]]
+
+    found = {row["name"]: (row["selfSamples"], row["totalSamples"]) for row in rows(lines)}
+    expected = by_function(profctl.json("functions", *lines))
+    for name in "main", "two_lines", "inlined", "recursive":
+        assert found[name] == pytest.approx([ns / 1e6 for ns in expected[name]])
+    waited_ms = sum(row["selfSamples"] for row in rows(waits) if row["name"] == "[off-cpu]")
+    summary = profctl.json("functions", *waits)["summary"]
+    assert waited_ms == pytest.approx(summary["off_cpu_ns"] / 1e6)
+
+    markers = firefox_loader(*frames)("profile", "markers", "--limit", 1000)["markers"]
+    counts = Counter(each["name"] for each in markers)
+    assert counts["halfway"] == 1 and counts["frame"] == 20
 
 
 def test_firefox_shows_what_concerns_no_thread(daemon, profctl, firefox):
