@@ -70,6 +70,19 @@ int64_t history_detail_ns(const struct store_options *options)
     return MIN(options->detail_retention_ns ?: INT64_MAX, options->retention_ns);
 }
 
+/* True if history is too large mainly for want of thinning, as after an upgrade. The last run's few
+ * raw segments are no backlog: they may not be due for minutes, and must count meanwhile. */
+static bool has_backlog(const struct archive *archive)
+{
+    uint64_t raw_bytes = 0;
+    for (guint i = 0; i < archive->index.segments->len; i++) {
+        const struct segment *segment = archive->index.segments->pdata[i];
+        raw_bytes += segment->label.is_indexed ? 0 : segment_footprint_bytes(segment);
+    }
+    return archive_usage(archive).bytes > archive->limits.max_bytes &&
+           raw_bytes > archive->limits.max_bytes / 2;
+}
+
 struct archive *archive_open(const struct store_options *options, GError **error)
 {
     sd_id128_t boot_id;
@@ -100,7 +113,7 @@ struct archive *archive_open(const struct store_options *options, GError **error
     if (directory)
         archive->index.last_sequence = directory_load(directory, archive->index.segments);
     index_update(&archive->index);
-    if (options->is_thinned && archive_usage(archive).bytes > archive->limits.max_bytes)
+    if (options->is_thinned && has_backlog(archive))
         archive->limits.backlog_sequence = archive->index.last_sequence;
     apply_retention(archive);
     return archive;
