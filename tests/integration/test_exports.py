@@ -130,7 +130,7 @@ def test_pprof_has_the_same_lines_and_knows_the_program(profctl, pprof, lines, b
 @pytest.mark.parametrize("flags", [["-pie"], ["-no-pie"], ["-static"]], ids=" ".join)
 def test_pprof_disassembles_the_program(profctl, pprof, binaries, build, flags):
     saved = record(binaries, build("lines.c", *flags), 0.1)
-    own_ns, _ = by_function(profctl.json("functions", *saved))["two_lines"]
+    own_ns, _ = by_function(profctl.json("functions", *saved, "--no-inline"))["two_lines"]
     text = pprof(*saved)("-disasm=two_lines")
     rows = re.findall(r"^ *(\d+)ns +\d+ns +[0-9a-f]+: [A-Z]", text, re.M)
     assert sum(map(int, rows)) == own_ns > 0
