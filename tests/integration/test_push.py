@@ -149,7 +149,7 @@ def test_large_profile_is_cut_into_stretches(daemon, store, push, profctl, build
     profctl("record", "--frequency", 10000, "-o", "out.folded", "--", build("spin.c"), 4)
     push(store.url)
     assert_whole(store, profctl)
-    parts = store.of("spin")
+    parts = sorted(store.of("spin"), key=lambda part: part.since_ns)
     assert len(parts) > 1 and all(part.samples <= 16000 for part in parts)
     assert all(one.until_ns <= other.since_ns for one, other in zip(parts, parts[1:]))
 
