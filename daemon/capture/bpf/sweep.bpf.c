@@ -121,13 +121,18 @@ static __noinline void read_state(struct task_struct *task, struct thread_state 
     state->seen_ns = bpf_ktime_get_boot_ns();
 }
 
-/* A task may have been freed. Its count has then risen for its last run, or is another object's. */
+/* A task may have been freed. Its count has then risen for its last run, unless a new thread has
+ * taken its memory, and that one's count is often the same. */
 static long look_at_watch(__u32 index, __u32 *is_any_open)
 {
     struct thread_watch *watch = &watches[index % SWEEP_WATCHES_MAX];
     if (watch->changed_ns)
         return 0;
     struct task_struct *task = (void *)watch->task_address;
+    if (BPF_CORE_READ(task, start_boottime) != watch->start_ns) {
+        watch->changed_ns = bpf_ktime_get_boot_ns();
+        return 0;
+    }
     __u32 count = BPF_CORE_READ(task, sched_info.pcount);
     if (count == watch->arrival.count) {
         watch->unchanged_ns = bpf_ktime_get_boot_ns();

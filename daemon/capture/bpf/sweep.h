@@ -48,6 +48,7 @@ struct thread_state {
 /* A thread whose wait is looked at between sweeps, to date its end. */
 struct thread_watch {
     __u64 task_address;
+    __u64 start_ns;     /* tells the thread from a later one at the same address */
     __u64 unchanged_ns; /* the last time that its count of arrivals was still that in `arrival` */
     __u64 changed_ns;   /* the first time that it was not, or 0 */
     struct thread_arrival arrival; /* as of `changed_ns`, once there is one */

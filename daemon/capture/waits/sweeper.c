@@ -196,6 +196,7 @@ static void set_watches(struct sweeper *sweeper)
             if (thread_ledger_watch_priority(ledger) != priority)
                 continue;
             watches[count] = (struct thread_watch){.task_address = ledger->last.task_address,
+                                                   .start_ns = ledger->last.start_ns,
                                                    .arrival = ledger->last.arrival};
             ledger->watch = count++;
         }
